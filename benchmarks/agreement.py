@@ -42,7 +42,7 @@ class FloatBackend:
         self.lengths = padded_lengths(bundle)
         self.session = session_of(float_model(bundle, precision))
 
-    async def infer(self, windows):
+    async def infer(self, windows, thorough):
         outputs = {}
         for batch in batches(windows, lambda size: min(n for n in self.lengths if n >= size), 2048):
             arrays = self.session.run(WindowOutput._fields, batch.inputs)

@@ -23,18 +23,12 @@ import numpy as np
 import psutil
 import uvloop
 
+from benchmarks.scanning import scan
+
 SHOWCAUSE = [sys.executable, "-m", "showcause_cli"]
 ENGINE = ["--threads", "1", "--cache-size", "0"]
 CLIENTS = 32
 OVERLOAD = 10
-
-
-def scan_seconds(bodies):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [*SHOWCAUSE, "scan", "-", *ENGINE]
-    subprocess.run(command, input=b"\n".join(bodies), capture_output=True, check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 @contextlib.contextmanager
@@ -110,13 +104,16 @@ async def open_loop(server, client, bodies, rate, seconds):
     return sent / elapsed, memory
 
 
-async def main(bodies, seconds):
+async def main(texts, seconds):
+    bodies = [json.dumps({"text": text}).encode() for text in texts]
     # Starting up is taken off scan's time, as it is not in the server's.
-    scan = (len(bodies) - 1) / (scan_seconds(bodies) - scan_seconds(bodies[:1]))
-    print(f"scan: {scan:.0f} posts per CPU-second, on {len(bodies):,} posts")
+    scanned = (len(texts) - 1) / (scan(texts).cpu_seconds - scan(texts[:1]).cpu_seconds)
+    print(f"scan: {scanned:.0f} posts per CPU-second, on {len(bodies):,} posts")
     with serving() as (server, client):
         efficiency, capacity = await closed_loop(server, client, bodies)
-        print(f"serve, {CLIENTS} clients: {efficiency:.0f} per CPU-second, {efficiency / scan:.0%} of scan")
+        print(
+            f"serve, {CLIENTS} clients: {efficiency:.0f} per CPU-second, {efficiency / scanned:.0%} of scan"
+        )
         print(f"  {capacity:.0f} posts a second, in batches of {client.mean_batch():.1f}")
         client.report()
         offered, memory = await open_loop(server, client, bodies, OVERLOAD * capacity, seconds)
@@ -134,7 +131,7 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=int, default=60, help="of overload")
     options = parser.parse_args()
     lines = options.comments.read_text("utf-8").splitlines()[: options.posts]
-    posts = [json.dumps({"text": line.split("\t")[0]}).encode() for line in lines]
+    posts = [line.split("\t")[0] for line in lines]
     # Each request in hand is an open connection, here and in the server.
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

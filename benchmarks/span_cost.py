@@ -23,6 +23,7 @@ from showcause_models.normalise import normalise
 from showcause_models.scorer import Scorer
 
 ROUNDS = {1: 21, 5: 7, 10: 5}
+NOTHING = np.zeros(0, np.float32)
 
 
 class LabelsOnly(EmbeddedBackend):
@@ -34,11 +35,10 @@ class LabelsOnly(EmbeddedBackend):
         self._session = session_of(cutter.extract_model(["ids", "length", EXIT_BELOW], ["scores"]), 1)
 
     def _run(self, job, exits):
-        results = [
-            (batch, self._session.run(None, batch.inputs | {EXIT_BELOW: self._bars})[0]) for batch in job
-        ]
+        bars = {EXIT_BELOW: self._bars if exits else np.zeros_like(self._bars)}
+        results = [(batch, self._session.run(None, batch.inputs | bars)[0]) for batch in job]
         return [
-            (row, WindowOutput(scores, None, None, None))
+            (row, WindowOutput(scores, NOTHING, NOTHING, NOTHING))
             for batch, each in results
             for row, scores in zip(batch.rows, each, strict=True)
         ]

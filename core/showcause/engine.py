@@ -64,12 +64,12 @@ class Engine:
         if not posts:
             return []
         policy = self.policy
-        # An early exit is only known to keep the flags at the bundle's own thresholds.
-        self.scorer.backend.thorough = policy.lowers_a_threshold
         large = sum(post.size for post in posts) > _CHARACTERS_ON_THE_LOOP
         with self._timed("normalise"):
             passages = await _compute(lambda: [_passages(post) for post in posts], large)
-        readings = await self._read([each.normalised.text for own in passages for each in own])
+        texts = [each.normalised.text for own in passages for each in own]
+        # An early exit is only known to keep the flags at the bundle's own thresholds.
+        readings = await self._read(texts, thorough=policy.lowers_a_threshold)
         with self._timed("policy"):
             return await _compute(lambda: self._conclude(policy, posts, passages, readings), large)
 
@@ -79,14 +79,14 @@ class Engine:
         finally:
             await self._cache.close()
 
-    async def _read(self, texts: list[str]) -> dict[str, Reading]:
+    async def _read(self, texts: list[str], *, thorough: bool) -> dict[str, Reading]:
         """One cache lookup, then the model for each distinct text that is left."""
         backend, bundle = self.scorer.backend, self.scorer.bundle
         if not self._checked:
             await backend.check()  # Only then is its precision known.
             self._checked = True
-        precision = backend.precision
-        prefix = f"{bundle.digest}\n{precision}\n{normalise.VERSION}\n"
+        exits = "-early-exit" if backend.has_early_exit and not thorough else ""
+        prefix = f"{bundle.digest}\n{backend.precision}{exits}\n{normalise.VERSION}\n"
         keys = {text: hashlib.sha256((prefix + text).encode()).digest() for text in texts}
         with self._timed("cache"):
             cached = await self._cache.get_many(list(keys.values()))
@@ -98,10 +98,9 @@ class Engine:
         hits = sum(text in readings for text in texts)
         if missing := [text for text in keys if text not in readings]:
             with self._timed("model"):
-                readings.update(zip(missing, await self.scorer.read(missing), strict=True))
-            if backend.precision == precision:
-                with self._timed("cache"):
-                    await self._cache.put_many({keys[text]: readings[text] for text in missing})
+                readings.update(zip(missing, await self.scorer.read(missing, thorough=thorough), strict=True))
+            with self._timed("cache"):
+                await self._cache.put_many({keys[text]: readings[text] for text in missing})
         if self._observer:
             self._observer.looked_up(hits, len(texts) - hits, len(missing))
         return readings

@@ -26,8 +26,7 @@ class WindowOutput(NamedTuple):
 class Backend(Protocol):
     """Runs a bundle's network. No method blocks the event loop."""
 
-    thorough: bool
-    """While it is set, a back end that has an early exit doesn't take it."""
+    has_early_exit: bool
 
     @property
     def precision(self) -> str:
@@ -39,8 +38,11 @@ class Backend(Protocol):
         Returning does not promise that the next `infer` succeeds.
         """
 
-    async def infer(self, windows: Sequence[TokenIds]) -> list[WindowOutput]:
-        """Give one output a window, in order, or raise `BackendUnavailableError`. Takes any number."""
+    async def infer(self, windows: Sequence[TokenIds], *, thorough: bool = False) -> list[WindowOutput]:
+        """Give one output a window, in order, or raise `BackendUnavailableError`. Takes any number.
+
+        `thorough` runs every layer, though the back end has an early exit.
+        """
 
     async def close(self) -> None:
         """Release threads and connections."""

@@ -17,6 +17,7 @@ class Inferred(NamedTuple):
     """The network's output for one text that has tokens, before calibration and thresholds."""
 
     text: str
+    ids: list[int]
     offsets: list[tuple[int, int]]
     windows: list[Window]
     outputs: list[WindowOutput]
@@ -53,7 +54,7 @@ def decode(manifest: Manifest, results: Sequence[Inferred | None]) -> list[Readi
 def _findings(
     result: Inferred, scores: list[float], best_windows: list[int], span_thresholds: Array
 ) -> tuple[Finding, ...]:
-    text, offsets, windows, outputs = result
+    text, _, offsets, windows, outputs = result
     # The opening control token stands before each window's own tokens.
     kept = [slice(1 + w.keep_start - w.start, 1 + w.keep_end - w.start) for w in windows]
     inside = np.concatenate([output.inside[keep] for output, keep in zip(outputs, kept, strict=True)])

@@ -25,7 +25,7 @@ _BATCHES_A_JOB = 8
 class EmbeddedBackend:
     """Each thread runs whole batches on one core, which scales better than splitting a small product."""
 
-    thorough = False
+    precision = "int8"
 
     def __init__(self, bundle: Bundle, threads: int | None = None, *, early_exit: bool = True) -> None:
         options = onnxruntime.SessionOptions()
@@ -37,26 +37,16 @@ class EmbeddedBackend:
         self._threads = threads or os.cpu_count() or 1
         self._pool = ThreadPoolExecutor(self._threads, "inference")
         self._bars = np.array([each.exit_below for each in bundle.manifest.categories], np.float32).T.copy()
-        self._has_exit = early_exit and bool(self._bars.any())
-
-    @property
-    def precision(self) -> str:
-        return "int8-early-exit" if self._exits else "int8"
-
-    @property
-    def _exits(self) -> bool:
-        return self._has_exit and not self.thorough
+        self.has_early_exit = early_exit and bool(self._bars.any())
 
     async def check(self) -> None:
         pass
 
-    async def infer(self, windows: Sequence[TokenIds]) -> list[WindowOutput]:
-        loop = asyncio.get_running_loop()
+    async def infer(self, windows: Sequence[TokenIds], *, thorough: bool = False) -> list[WindowOutput]:
+        loop, exits = asyncio.get_running_loop(), self.has_early_exit and not thorough
         every = list(self._batches(windows))
         jobs = min(len(every), max(self._threads, len(every) // _BATCHES_A_JOB))
-        work = [
-            loop.run_in_executor(self._pool, self._run, every[job::jobs], self._exits) for job in range(jobs)
-        ]
+        work = [loop.run_in_executor(self._pool, self._run, every[job::jobs], exits) for job in range(jobs)]
         outputs = {row: output for done in await asyncio.gather(*work) for row, output in done}
         return [outputs[row] for row in range(len(windows))]
 

@@ -1,4 +1,4 @@
-"""Normalised texts in, readings out: tokenise, window, infer, decode."""
+"""Normalised texts in, readings out: tokenise, window, infer, look again, decode."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 from showcause_models.backend import Backend, TokenIds
 from showcause_models.bundle import TOKENIZER, Bundle
+from showcause_models.context import blended, second_looks
 from showcause_models.decoding import Inferred, decode
 from showcause_models.reading import Reading
 from showcause_models.windows import windows
@@ -18,27 +19,47 @@ class Scorer:
         self.bundle, self.backend = bundle, backend
         self._tokenizer = Tokenizer.from_file(str(bundle.folder / TOKENIZER))
 
-    async def read(self, texts: Sequence[str]) -> list[Reading]:
+    async def read(self, texts: Sequence[str], *, thorough: bool = False) -> list[Reading]:
         """One reading a text, or `BackendUnavailableError`. Never blocks the event loop."""
-        return await asyncio.to_thread(decode, self.bundle.manifest, await self.infer(texts))
+        inferred = await self.infer(texts, thorough=thorough)
+        return await asyncio.to_thread(decode, self.bundle.manifest, inferred)
 
-    async def infer(self, texts: Sequence[str]) -> list[Inferred | None]:
+    async def infer(self, texts: Sequence[str], *, thorough: bool = False) -> list[Inferred | None]:
         """None for a text with no tokens."""
         results, inputs = await asyncio.to_thread(self._tokenise, texts)
-        outputs = iter(await self.backend.infer(inputs) if inputs else ())
-        for result in filter(None, results):
+        present = list(filter(None, results))
+        outputs = iter(await self.backend.infer(inputs, thorough=thorough) if inputs else ())
+        for result in present:
             result.outputs.extend(islice(outputs, len(result.windows)))
+        await self._look_again(present)
         return results
 
-    def _tokenise(self, texts: Sequence[str]) -> tuple[list[Inferred | None], list[TokenIds]]:
+    async def _look_again(self, results: list[Inferred]) -> None:
         manifest = self.bundle.manifest
-        opening, closing = manifest.control_tokens
+        looks = [
+            (each, look) for each in results for look in second_looks(each.windows, each.outputs, manifest)
+        ]
+        if not looks:
+            return
+        passages = [self._framed(each.ids[look.start : look.end]) for each, look in looks]
+        distinct = list(dict.fromkeys(passages))
+        # An early exit gives no tags, and these passages are known to be doubtful.
+        outputs = dict(zip(distinct, await self.backend.infer(distinct, thorough=True), strict=True))
+        for (each, look), passage in zip(looks, passages, strict=True):
+            at = look.window
+            each.outputs[at] = blended(each.windows[at], each.outputs[at], look, outputs[passage])
+
+    def _tokenise(self, texts: Sequence[str]) -> tuple[list[Inferred | None], list[TokenIds]]:
         results: list[Inferred | None] = []
         inputs: list[TokenIds] = []
         for text in texts:
             encoding = self._tokenizer.encode(text)
             ids, offsets = encoding.ids, encoding.offsets
-            cut = windows(text, [start for start, _ in offsets], manifest)
-            inputs += [[opening, *ids[window.start : window.end], closing] for window in cut]
-            results.append(Inferred(text, offsets, cut, []) if cut else None)
+            cut = windows(text, [start for start, _ in offsets], self.bundle.manifest)
+            inputs += [self._framed(ids[window.start : window.end]) for window in cut]
+            results.append(Inferred(text, ids, offsets, cut, []) if cut else None)
         return results, inputs
+
+    def _framed(self, ids: list[int]) -> tuple[int, ...]:
+        opening, closing = self.bundle.manifest.control_tokens
+        return (opening, *ids, closing)

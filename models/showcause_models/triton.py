@@ -23,8 +23,7 @@ class TritonBackend:
     `deadline` is in seconds, for each request. Giving any of the files turns TLS on.
     """
 
-    thorough = True
-    """Triton runs every layer, whatever this is set to."""
+    has_early_exit = False
 
     def __init__(
         self,
@@ -49,7 +48,7 @@ class TritonBackend:
     async def check(self) -> None:
         await self._pool.check()
 
-    async def infer(self, windows: Sequence[TokenIds]) -> list[WindowOutput]:
+    async def infer(self, windows: Sequence[TokenIds], *, thorough: bool = False) -> list[WindowOutput]:
         if not windows:
             return []
         await self._pool.prepare()

@@ -31,12 +31,14 @@ SCRIPT = {
 class ScriptedScorer:
     def __init__(self, script=SCRIPT, bundle=BUNDLE):
         self.script, self.bundle, self.texts = script, bundle, []
-        self.backend = SimpleNamespace(precision="int8", check=self._nothing, close=self._nothing)
+        self.backend = SimpleNamespace(
+            precision="int8", has_early_exit=False, check=self._nothing, close=self._nothing
+        )
 
     async def _nothing(self):
         pass
 
-    async def read(self, texts):
+    async def read(self, texts, thorough):
         self.texts += texts
         all_findings = [tuple(self._finding(text, name) for name in self.bundle.categories) for text in texts]
         return [Reading(max(each.score for each in findings), findings) for findings in all_findings]

@@ -28,12 +28,12 @@ class HeldBackend(EmbeddedBackend):
         self.calls = []
         self.fault = None
 
-    async def infer(self, windows):
+    async def infer(self, windows, thorough):
         self.calls.append(len(windows))
         await self.go.wait()
         if self.fault:
             raise self.fault
-        return await super().infer(windows)
+        return await super().infer(windows, thorough=thorough)
 
 
 class Rig:

@@ -32,8 +32,8 @@ def test_fp16_scores_are_close_to_the_embedded_back_ends_on_average(gaps):
     assert gaps["embedded"].mean() <= 0.003
 
 
-def test_every_fp16_score_is_within_the_documented_distance_of_the_embedded_back_ends(gaps):
-    assert gaps["embedded"].max() <= 0.035
+def test_every_fp16_score_is_close_to_the_embedded_back_ends(gaps):
+    assert gaps["embedded"].max() <= 0.03
 
 
 def test_no_fp16_tensor_overflows_at_the_longest_window():

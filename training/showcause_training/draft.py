@@ -68,6 +68,7 @@ def from_backbone(
         encoder=shape,
         heads=heads_for(method, heads, trained=False),
         whole_text=backbone.whole_text,
+        context_weight=backbone.context_weight,
         control_tokens=vocabulary.control_tokens,
         provenance={"backbone": backbone.name},
     )

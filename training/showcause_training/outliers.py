@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from showcause_training.data.examples import Example
 from showcause_training.network import Network
 
-_CHANNELS = {"intermediate.dense": 7, "output.dense": 15}
-"""The inputs of attention have mild outliers, which are not worth the time."""
+_CHANNELS = {"attention.self.query": 7, "intermediate.dense": 7, "output.dense": 15}
+"""The query's input is also the key's and the value's."""
 
 
 @torch.no_grad()

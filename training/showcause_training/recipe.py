@@ -88,6 +88,8 @@ class Backbone(Struct, frozen=True, forbid_unknown_fields=True):
     """Where clearly harmless text may leave the embedded back end early."""
     whole_text: Annotated[int, Meta(gt=0, le=126)] = 48
     """A text of up to this many tokens is read at once, and a longer one by sentence."""
+    context_weight: Share = 0
+    """How much a doubtful sentence's second reading, between its neighbours, counts beside its first."""
 
 
 class Schedule(Struct, frozen=True, forbid_unknown_fields=True):

@@ -61,9 +61,12 @@ def _examples(
         if data_sets[row.source].everyday and not row.positive and len(row.text) < _LONGEST_ADDITION:
             harmless[row.language].append(row)
 
-    def cycle(members: list[Row], data_set: DataSet) -> Iterator[Example]:
+    def encode(row: Row) -> Example | None:
+        data_set = data_sets[row.source]
+        return encoder.encode(row, min(data_set.max_tokens, longest), data_set.crop)
+
+    def cycle(members: list[Row]) -> Iterator[Example]:
         """Every row once before any comes again."""
-        limit = min(data_set.max_tokens, longest)
         while True:
             rng.shuffle(members)
             for row in members:
@@ -71,17 +74,17 @@ def _examples(
                     row = misspell(row, rng)
                 if rng.random() < schedule.joined and harmless[row.language]:
                     row = join(row, rng.choice(harmless[row.language]), rng)
-                if example := encoder.encode(row, limit, data_set.crop):
+                if example := encode(row):
                     yield example
 
     streams, weights = [], []
     for (source, positive), members in classes.items():
         data_set = data_sets[source]
-        if not any(encoder.encode(row, min(data_set.max_tokens, longest), data_set.crop) for row in members):
+        if not any(map(encode, members)):
             continue
         sizes = (len(classes.get((source, each), ())) for each in (True, False))
         share = _positive_share(data_set.positive_share, *sizes)
-        streams.append(cycle(members, data_set))
+        streams.append(cycle(members))
         weights.append(data_set.weight * (share if positive else 1 - share))
     if not any(weights):
         raise ShowcauseError("every row is empty or too long to learn from")
