@@ -1,12 +1,11 @@
 """Posts in, decisions out: the one path that the worker, the command line, HTTP and Python share."""
 
-import asyncio
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 from showcause.cache import Cache
 from showcause.decision import SCHEMA, Decision, Mode
@@ -16,12 +15,11 @@ from showcause.policy.judge import judge
 from showcause.post import Post
 from showcause.spans import spans
 from showcause_models import normalise
+from showcause_models.offloading import compute
 from showcause_models.reading import Reading
 
 if TYPE_CHECKING:
     from showcause_models.scorer import Scorer
-
-T = TypeVar("T")
 
 _CHARACTERS_ON_THE_LOOP = 50_000
 """More than this is handled in a thread, so that health checks and other callers get their turn."""
@@ -66,12 +64,12 @@ class Engine:
         policy = self.policy
         large = sum(post.size for post in posts) > _CHARACTERS_ON_THE_LOOP
         with self._timed("normalise"):
-            passages = await _compute(lambda: [_passages(post) for post in posts], large)
+            passages = await compute(lambda: [_passages(post) for post in posts], large)
         texts = [each.normalised.text for own in passages for each in own]
         # An early exit is only known to keep the flags at the bundle's own thresholds.
         readings = await self._read(texts, thorough=policy.lowers_a_threshold)
         with self._timed("policy"):
-            return await _compute(lambda: self._conclude(policy, posts, passages, readings), large)
+            return await compute(lambda: self._conclude(policy, posts, passages, readings), large)
 
     async def close(self) -> None:
         try:
@@ -153,10 +151,6 @@ class Engine:
 
 def _passages(post: Post) -> list[Passage]:
     return [Passage(name, text, post.markup.get(name, "plain")) for name, text in post.fields.items()]
-
-
-async def _compute(work: Callable[[], T], in_a_thread: bool) -> T:
-    return await asyncio.to_thread(work) if in_a_thread else work()
 
 
 def _fits(reading: Reading, length: int, categories: int) -> bool:

@@ -1,6 +1,5 @@
 """Normalised texts in, readings out: tokenise, window, infer, look again, decode."""
 
-import asyncio
 from collections.abc import Sequence
 from itertools import islice
 
@@ -10,8 +9,12 @@ from showcause_models.backend import Backend, TokenIds
 from showcause_models.bundle import TOKENIZER, Bundle
 from showcause_models.context import blended, second_looks
 from showcause_models.decoding import Inferred, decode
+from showcause_models.offloading import compute
 from showcause_models.reading import Reading
 from showcause_models.windows import windows
+
+_CHARACTERS_ON_THE_LOOP = 1000
+"""About a millisecond's work, which the trip to a thread and back would double."""
 
 
 class Scorer:
@@ -20,13 +23,13 @@ class Scorer:
         self._tokenizer = Tokenizer.from_file(str(bundle.folder / TOKENIZER))
 
     async def read(self, texts: Sequence[str], *, thorough: bool = False) -> list[Reading]:
-        """One reading a text, or `BackendUnavailableError`. Never blocks the event loop."""
+        """One reading a text, or `BackendUnavailableError`. The model never runs on the event loop."""
         inferred = await self.infer(texts, thorough=thorough)
-        return await asyncio.to_thread(decode, self.bundle.manifest, inferred)
+        return await compute(lambda: decode(self.bundle.manifest, inferred), _are_many(texts))
 
     async def infer(self, texts: Sequence[str], *, thorough: bool = False) -> list[Inferred | None]:
         """None for a text with no tokens."""
-        results, inputs = await asyncio.to_thread(self._tokenise, texts)
+        results, inputs = await compute(lambda: self._tokenise(texts), _are_many(texts))
         present = list(filter(None, results))
         outputs = iter(await self.backend.infer(inputs, thorough=thorough) if inputs else ())
         for result in present:
@@ -63,3 +66,7 @@ class Scorer:
     def _framed(self, ids: list[int]) -> tuple[int, ...]:
         opening, closing = self.bundle.manifest.control_tokens
         return (opening, *ids, closing)
+
+
+def _are_many(texts: Sequence[str]) -> bool:
+    return sum(map(len, texts)) > _CHARACTERS_ON_THE_LOOP
