@@ -73,6 +73,28 @@ allow.everyone.if.no.acl.found=true
 super.users=User:ANONYMOUS
 """
 
+SECOND_BROKER = """
+process.roles=broker
+node.id=2
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@127.0.0.1:{controller}
+inter.broker.listener.name=PLAIN
+listeners=PLAIN://127.0.0.1:{port}
+listener.security.protocol.map=PLAIN:PLAINTEXT,CONTROLLER:PLAINTEXT
+log.dirs={folder}/second
+broker.heartbeat.interval.ms=500
+log.cleaner.dedupe.buffer.size=2097152
+"""
+
+
+def _formatted(cluster_id, properties, *options):
+    """Format a node's folder, and give the command that starts it."""
+    java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx512m", "-cp", f"{LIBS}/*"]
+    java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
+    storage = ["kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", properties]
+    subprocess.run([*java, *storage, *options], check=True, stdout=subprocess.DEVNULL)
+    return [*java, "kafka.Kafka", properties]
+
 
 def patiently(request):
     """A broker that has just been restarted or thawed refuses requests for a moment."""
@@ -176,13 +198,11 @@ class Kafka(Broker, Process):
         self.addresses = {name: f"127.0.0.1:{port}" for name, port in self.ports.items()}
         self.address = self.addresses["plain"]
         self.certificates = Certificates(folder)
-        java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx512m", "-cp", f"{LIBS}/*"]
-        java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
-        properties = self._configure(folder)
+        self.cluster_id = uuid.uuid4().hex[:22]
         users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
-        storage = ["kafka.tools.StorageTool", "format", "-t", uuid.uuid4().hex[:22], "-c", properties]
-        subprocess.run([*java, *storage, *users], check=True, stdout=subprocess.DEVNULL)
-        Process.__init__(self, [*java, "kafka.Kafka", properties], folder / "kafka.log")
+        Process.__init__(
+            self, _formatted(self.cluster_id, self._configure(folder), *users), folder / "kafka.log"
+        )
 
     def _configure(self, folder):
         certificates = self.certificates
@@ -221,6 +241,22 @@ class Kafka(Broker, Process):
 
     def __exit__(self, *_):
         self.kill()
+
+    @contextlib.contextmanager
+    def second_broker(self):
+        """Node 2 of the same cluster, as a `Process`. It leaves its mark, so use a `Kafka` of your own."""
+        folder = self.log.parent
+        properties = folder / "second.properties"
+        properties.write_text(
+            SECOND_BROKER.format(controller=self.ports["controller"], port=free_port(), folder=folder)
+        )
+        second = Process(_formatted(self.cluster_id, properties), folder / "second.log")
+        second.launch()
+        try:
+            second.wait_for(lambda: len(self._answers() or ()) == 2, "the second broker joins", timeout=300)
+            yield second
+        finally:
+            second.kill()
 
     @patiently
     def create_topic(self, name, partitions=1, config=None):
