@@ -4,7 +4,7 @@ import pytest
 from showcause import Moderator
 from showcause_models.bundle import Bundle
 from showcause_training.data.row import Row
-from showcause_training.early_exit import highest_shares
+from showcause_training.early_exit import highest_bars
 from showcause_training.predictions import predict
 from tests.training.rows import spam_rows, trained_from_a_backbone
 
@@ -30,12 +30,12 @@ def test_harmless_rows_leave_early_and_the_others_get_the_full_networks_answer(b
     assert quick.scores[~left] == pytest.approx(full.scores[~left], abs=1.5e-4)
 
 
-def test_the_bars_come_down_until_each_large_language_keeps_its_flags():
-    # 0.2% of all flags would allow losing four, but they are all among German's 300, where two is the most.
-    margins = np.ones((2, 2500))
-    margins[0, :4] = 0.1, 0.2, 0.3, 0.4
-    assert highest_shares(margins, np.repeat(["de", "en"], [300, 2200])).tolist() == [0.3, 1]
-    assert highest_shares(margins, np.repeat(["de", "en"], [100, 2400])).tolist() == [1, 1]
+def test_a_rare_category_that_the_exit_guesses_badly_gets_a_lower_bar():
+    scores = np.repeat([[0.9, 0.0], [0.0, 0.9], [0.0, 0.0]], [1000, 50, 5000], axis=0)
+    guesses = scores * [1, 0.02]
+    assert highest_bars(guesses[None], scores, np.array([0.2, 0.2])) == pytest.approx(
+        np.array([[0.2, 0.018]])
+    )
 
 
 def test_too_few_flags_give_a_bundle_no_exit(tmp_path):

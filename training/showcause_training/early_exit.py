@@ -8,11 +8,10 @@ from showcause_models.calibration import Array, logit
 from showcause_models.manifest import Manifest
 from showcause_training.predictions import Predictions, predict
 
-_LOST_AT_AN_EXIT = 0.002
-_LOST_IN_A_LANGUAGE = 0.007
-"""Shares of the flags. The promise is 1% on text that the bars were not fitted to."""
-_FLAGS_OF_A_LANGUAGE = 300
-"""With fewer, one odd row would set the bars for all, so the language counts only in the whole."""
+_NEAR = 1 / 3
+"""A window is near a flag from this share of the threshold on. Such windows decide how scores rank."""
+_BELOW_THE_BAR = 0.015
+"""The share of a category's near windows that its own bar would let go. Other bars hold most of them back."""
 _FEWEST_FLAGS = 50
 """In each category. Fewer can't show that 99% are kept, so then the bundle gets no early exit."""
 
@@ -20,28 +19,25 @@ _FEWEST_FLAGS = 50
 def with_exit_bars(full: Predictions, threads: int) -> Manifest:
     """`full` holds the calibrated bundle's answers with every layer."""
     manifest = full.bundle.manifest
-    exits = len(manifest.heads.exit_layers)
-    if not exits or full.flagged.sum(axis=0).min() < _FEWEST_FLAGS:
+    if not manifest.heads.exit_layers or full.flagged.sum(axis=0).min() < _FEWEST_FLAGS:
         return manifest
-    full = full.only(np.flatnonzero(full.flagged.any(axis=1)).tolist())
-    thresholds = _uncalibrated_thresholds(manifest)
-    margins = np.array([_margins(full, number, thresholds, threads) for number in range(exits)])
-    languages = np.array([full.rows[row].language for row, _ in np.argwhere(full.flagged)])
-    return _with_bars(manifest, highest_shares(margins, languages)[:, None] * thresholds)
+    near = _NEAR * _uncalibrated_thresholds(manifest)
+    full = full.only(
+        [i for i, each in enumerate(full.inferred) if each and (each.window_scores() >= near).any()]
+    )
+    guesses = [_guesses(full, number, threads) for number in range(len(manifest.heads.exit_layers))]
+    return _with_bars(manifest, highest_bars(np.array(guesses), _window_scores(full), near))
 
 
-def highest_shares(margins: Array, languages: Array) -> Array:
-    """Each exit's bar, as a share of the thresholds. A flag is lost if any of its margins is below that."""
-    shares: Array = np.minimum(1, np.quantile(margins, _LOST_AT_AN_EXIT, axis=1, method="lower"))
-    for language in sorted(set(languages)):
-        own = margins[:, languages == language]
-        while own.shape[1] >= _FLAGS_OF_A_LANGUAGE:
-            lost = own[:, (own < shares[:, None]).any(axis=0)]
-            if lost.shape[1] <= _LOST_IN_A_LANGUAGE * own.shape[1]:
-                break
-            # Keep the flag that asks for the least lowering.
-            shares = np.minimum(shares, lost[:, np.minimum(lost / shares[:, None], 1).prod(axis=0).argmax()])
-    return shares
+def highest_bars(guesses: Array, scores: Array, near: Array) -> Array:
+    """[exits, categories], from `guesses` [exits, windows, categories] at the last layer's `scores`.
+
+    Each category has bars of its own, since the exits guess a rare category far worse than a common one.
+    """
+    bars: Array = np.minimum(
+        near, np.nanquantile(np.where(scores >= near, guesses, np.nan), _BELOW_THE_BAR, axis=1)
+    )
+    return bars
 
 
 def _uncalibrated_thresholds(manifest: Manifest) -> Array:
@@ -52,19 +48,15 @@ def _uncalibrated_thresholds(manifest: Manifest) -> Array:
     return result
 
 
-def _margins(full: Predictions, number: int, thresholds: Array, threads: int) -> list[float]:
-    """For each flag, the highest early score of the window that earned it, as a share of its threshold."""
-    bars = np.zeros((len(full.bundle.manifest.heads.exit_layers), len(thresholds)))
+def _guesses(full: Predictions, number: int, threads: int) -> Array:
+    manifest = replace(full.bundle.manifest, context_weight=0)
+    bars = np.zeros((len(manifest.heads.exit_layers), len(manifest.categories)))
     bars[number] = 2  # Every window leaves here.
-    early = predict(Bundle(full.bundle.folder, _with_bars(full.bundle.manifest, bars)), full.rows, threads)
-    margins = []
-    for row, category in np.argwhere(full.flagged):
-        last, guessed = full.inferred[row], early.inferred[row]
-        assert last is not None
-        assert guessed is not None
-        window = last.window_scores()[:, category].argmax()
-        margins.append(float((guessed.outputs[window].scores / thresholds).max()))
-    return margins
+    return _window_scores(predict(Bundle(full.bundle.folder, _with_bars(manifest, bars)), full.rows, threads))
+
+
+def _window_scores(predictions: Predictions) -> Array:
+    return np.concatenate([each.window_scores() for each in predictions.inferred if each])
 
 
 def _with_bars(manifest: Manifest, bars: Array) -> Manifest:

@@ -1,5 +1,6 @@
 """CAL's joint loss, over whatever each row happens to know."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -17,12 +18,20 @@ _TOKENS_PER_ROW = 32
 """Sums are divided by constants, so that a row counts the same in a batch of short or of long rows."""
 _SEVERITY_WEIGHT = 0.15
 _BEST_TOKEN_WEIGHT = 0.15
-_EXIT_WEIGHT = 0.25
+_EXIT_WEIGHT = 0.15
+_COST_OF_A_MISS = 8.0
+"""To an exit, against a false alarm. It makes the exits sharpest at low scores, where their bars are."""
 _NEVER = -1e4
 
 
 def _bce(logits: Tensor, targets: Tensor) -> Tensor:
     return binary_cross_entropy_with_logits(logits, targets.clamp(min=0), reduction="none")
+
+
+def _exit_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """The shift undoes the weight's bias, so that the best guess is still the target."""
+    shifted = logits + math.log(_COST_OF_A_MISS)
+    return (_COST_OF_A_MISS * targets * softplus(-shifted) + (1 - targets) * softplus(shifted)).sum()
 
 
 def batch_loss(network: Network, examples: Sequence[Example], schedule: Schedule) -> Tensor:
@@ -63,7 +72,7 @@ def batch_loss(network: Network, examples: Sequence[Example], schedule: Schedule
         per_row = per_row + _BEST_TOKEN_WEIGHT * best_token.sum()
     # The exits learn the last layer's answers, known or not, since it is those that they stand in for.
     for early in logits.early:
-        per_row = per_row + _EXIT_WEIGHT * _bce(early, logits.labels.detach().sigmoid()).sum()
+        per_row = per_row + _EXIT_WEIGHT * _exit_loss(early, logits.labels.detach().sigmoid())
     per_token = schedule.span_weight * (tags.sum() + union.sum())
     total: Tensor = (
         schedule.label_weight * per_row * _TOKENS_PER_ROW + per_token

@@ -118,7 +118,7 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of rows that get a harmless sentence before or after them."""
     development: Share = 0.2
     development_rows: Count = 2000
-    """The most development rows taken from one data set."""
+    """The most development rows taken from one language of one data set."""
     false_flags: Share = 1
     """The most of the `everyday` sets' harmless rows that one category may flag."""
     length_penalty: Weight = 0.3

@@ -93,13 +93,13 @@ def _apply_lexicon(rows: Iterable[Row], category: str, patterns: dict[str, str],
 def split(rows: Iterable[Row], schedule: Schedule) -> Corpus:
     """The side depends on a row's group or letters alone, so no seed or new data moves a row across."""
     corpus = Corpus()
-    taken: Counter[str] = Counter()
+    taken: Counter[tuple[str, str]] = Counter()
     drawn = [(_draw(row.group or letters(row.text)), row) for row in rows]
     for draw, row in sorted(drawn, key=lambda pair: pair[0]):
         if draw >= schedule.development:
             corpus.train.append(row)
-        elif taken[row.source] < schedule.development_rows:
-            taken[row.source] += 1
+        elif taken[row.source, row.language] < schedule.development_rows:
+            taken[row.source, row.language] += 1
             corpus.development.append(row)
     return corpus
 
