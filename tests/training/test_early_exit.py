@@ -32,9 +32,9 @@ def test_harmless_rows_leave_early_and_the_others_get_the_full_networks_answer(b
 
 def test_a_rare_category_that_the_exit_guesses_badly_gets_a_lower_bar():
     scores = np.repeat([[0.9, 0.0], [0.0, 0.9], [0.0, 0.0]], [1000, 50, 5000], axis=0)
-    guesses = scores * [1, 0.02]
+    guesses = scores * [1, 0.05]
     assert highest_bars(guesses[None], scores, np.array([0.2, 0.2])) == pytest.approx(
-        np.array([[0.2, 0.018]])
+        np.array([[0.2, 0.045]])
     )
 
 

@@ -12,6 +12,8 @@ _NEAR = 1 / 3
 """A window is near a flag from this share of the threshold on. Such windows decide how scores rank."""
 _BELOW_THE_BAR = 0.015
 """The share of a category's near windows that its own bar would let go. Other bars hold most of them back."""
+_LOWEST_BAR = 0.1
+"""As a share of near. A lower one would hold back a quarter of harmless text for a few odd windows."""
 _FEWEST_FLAGS = 50
 """In each category. Fewer can't show that 99% are kept, so then the bundle gets no early exit."""
 
@@ -34,9 +36,8 @@ def highest_bars(guesses: Array, scores: Array, near: Array) -> Array:
 
     Each category has bars of its own, since the exits guess a rare category far worse than a common one.
     """
-    bars: Array = np.minimum(
-        near, np.nanquantile(np.where(scores >= near, guesses, np.nan), _BELOW_THE_BAR, axis=1)
-    )
+    own = np.nanquantile(np.where(scores >= near, guesses, np.nan), _BELOW_THE_BAR, axis=1)
+    bars: Array = np.clip(own, _LOWEST_BAR * near, near)
     return bars
 
 
