@@ -26,9 +26,9 @@ def _on_reading(texts_trip):
 
     read = Scorer.read
 
-    async def mutant(self, texts):
+    async def mutant(self, texts, thorough):
         await texts_trip(texts)
-        return await read(self, texts)
+        return await read(self, texts, thorough=thorough)
 
     Scorer.read = mutant
 
