@@ -17,13 +17,15 @@ def logit(probabilities: Array) -> Array:
     return np.log(clipped / (1 - clipped))
 
 
+def sigmoid(logits: Array) -> Array:
+    probabilities: Array = 1 / (1 + np.exp(-logits))
+    return probabilities
+
+
 def calibrate(scores: Array, window_counts: Array, calibrations: Sequence[Calibration]) -> Array:
     """`scores` is [texts, columns], each from its best window, with one calibration a column."""
     slope, bias, penalty = np.array([(c.slope, c.bias, c.length_penalty) for c in calibrations]).T
-    result: Array = 1 / (
-        1 + np.exp(-(slope * logit(scores) + bias - penalty * np.log(window_counts)[:, None]))
-    )
-    return result
+    return sigmoid(slope * logit(scores) + bias - penalty * np.log(window_counts)[:, None])
 
 
 def any_of(calibrated: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from showcause_models.backend import WindowOutput
-from showcause_models.calibration import logit
+from showcause_models.calibration import logit, sigmoid
 from showcause_models.manifest import Manifest
 from showcause_models.windows import Window
 
@@ -49,7 +49,7 @@ def blended(window: Window, alone: WindowOutput, look: SecondLook, in_context: W
     mean = (1 - weight) * logit(alone.scores) + weight * logit(in_context.scores)
     inside = in_context.inside[first : first + len(alone.inside)]
     return WindowOutput(
-        (1 / (1 + np.exp(-mean))).astype(np.float32),
+        sigmoid(mean).astype(np.float32),
         alone.severities + weight * (in_context.severities - alone.severities),
         alone.inside + weight * (inside - alone.inside),
         alone.begins,

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from showcause_models.bundle import Bundle
-from showcause_models.calibration import Array, logit
+from showcause_models.calibration import Array, logit, sigmoid
 from showcause_models.manifest import Manifest
 from showcause_training.predictions import Predictions, predict
 
@@ -45,8 +45,7 @@ def _uncalibrated_thresholds(manifest: Manifest) -> Array:
     threshold, slope, bias = np.array(
         [(each.threshold, each.calibration.slope, each.calibration.bias) for each in manifest.categories]
     ).T
-    result: Array = 1 / (1 + np.exp((bias - logit(threshold)) / slope))
-    return result
+    return sigmoid((logit(threshold) - bias) / slope)
 
 
 def _guesses(full: Predictions, number: int, threads: int) -> Array:
