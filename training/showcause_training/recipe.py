@@ -129,6 +129,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     name: BundleName = "custom"
     categories: tuple[CategoryName, ...] = ()
     backbone: Backbone | None = None
+    feed_forward: Count | None = None
+    """Before training, narrow each feed-forward layer of the backbone or the parent to this many units."""
     schedule: Schedule = Schedule()
     blank: str = ""
     """Matches the placeholders that data sets leave in texts, which would give the source away."""

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections import Counter
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
@@ -14,7 +15,7 @@ from accelerate import Accelerator
 from showcause_models.bundle import Bundle, seal
 from showcause_models.errors import SettingError, ShowcauseError
 from showcause_training.calibrate import calibrated
-from showcause_training.data.examples import RowEncoder
+from showcause_training.data.examples import Example, RowEncoder
 from showcause_training.data.sampling import batch_stream
 from showcause_training.draft import Draft, from_backbone, from_bundle
 from showcause_training.early_exit import with_exit_bars
@@ -25,11 +26,13 @@ from showcause_training.methods import stages
 from showcause_training.outliers import find_outliers
 from showcause_training.plan import Plan
 from showcause_training.predictions import Predictions, predict
+from showcause_training.pruning import narrowed
 from showcause_training.weak_spans import with_weak_spans
 
 _TOLERATED_FALL = 0.03
 """In mean F1. A development split of a few hundred rows moves this much by chance."""
 _ROWS_FOR_OUTLIERS = 100
+_ROWS_FOR_NARROWING = 1200
 
 
 def check_destination(out: Path) -> None:
@@ -45,6 +48,8 @@ def train(plan: Plan, out: Path, threads: int) -> Predictions | None:
     accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision=_precision())
     torch.manual_seed(plan.recipe.schedule.seed)
     draft = _draft(plan)
+    if plan.recipe.feed_forward:
+        draft = narrowed(draft, plan.recipe.feed_forward, _sample(plan, draft, _ROWS_FOR_NARROWING))
     work = out.with_name(out.name + ".work")
     done = _fit(plan, draft, accelerator, work, threads)
     if not accelerator.is_main_process:
@@ -61,10 +66,7 @@ def finish(plan: Plan, draft: Draft, done: dict[str, int], folder: Path, threads
     recipe, development = plan.recipe, plan.corpus.development
     provenance = manifest.provenance | done | {"seed": recipe.schedule.seed}
     manifest = msgspec.structs.replace(manifest, provenance=provenance)
-    batches = batch_stream(
-        plan.corpus.train, recipe.train, _encoder(plan, draft), recipe.schedule, _longest(draft)
-    )
-    outliers = find_outliers(network.cpu(), islice(chain.from_iterable(batches), _ROWS_FOR_OUTLIERS))
+    outliers = find_outliers(network.cpu(), _sample(plan, draft, _ROWS_FOR_OUTLIERS))
     bundle = write_bundle(folder, manifest, tokenizer, network.weights(), outliers)
     predictions = calibrated(predict(bundle, development, threads), plan.to_calibrate, recipe)
     if plan.parent:
@@ -111,6 +113,13 @@ def _draft(plan: Plan) -> Draft:
         return from_bundle(plan.parent, recipe.name, recipe.categories, method)
     assert recipe.backbone
     return from_backbone(recipe.backbone, recipe.name, recipe.categories, plan.sample_of_texts(), method)
+
+
+def _sample(plan: Plan, draft: Draft, count: int) -> Iterator[Example]:
+    """Drawn as training draws them."""
+    recipe, encoder = plan.recipe, _encoder(plan, draft)
+    batches = batch_stream(plan.corpus.train, recipe.train, encoder, recipe.schedule, _longest(draft))
+    return islice(chain.from_iterable(batches), count)
 
 
 def _encoder(plan: Plan, draft: Draft) -> RowEncoder:
