@@ -9,6 +9,7 @@ import pytest
 
 from tests.demo.running import Demo
 from tests.support.processes import wait_until
+from tests.support.triton import require_triton
 
 
 @pytest.fixture
@@ -44,6 +45,15 @@ def test_kill_9_takes_the_worker_and_the_cache_with_it(demo):
     assert len(demo.processes()) >= 2 + bool(shutil.which("redis-server"))
     demo.child.kill()
     wait_until(lambda: not demo.processes(), "its children end")
+
+
+def test_kill_9_takes_triton_with_it(tmp_path, tiny_bundle):
+    require_triton()
+    with Demo(tmp_path, "--triton", "--input", "-", "--model", tiny_bundle) as demo:
+        demo.wait_for(lambda: demo.running("--triton-url="), "the worker is launched")
+        assert demo.running("tritonserver")
+        demo.child.kill()
+        wait_until(lambda: not demo.processes(), "Triton and its model process end")
 
 
 def test_a_worker_that_dies_ends_the_demo_with_one_line(demo):

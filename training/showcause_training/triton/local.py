@@ -100,6 +100,8 @@ class LocalTriton:
     def _command(self) -> list[str]:
         ports = {"grpc": self.grpc_port, "http": self.http_port, "metrics": self.metrics_port}
         return [
+            # The kernel kills it once the thread that started it is gone, even after a `kill -9`.
+            *("setpriv", "--pdeathsig=KILL"),
             self._program,
             f"--model-repository={self.repository}",
             "--disable-auto-complete-config",
