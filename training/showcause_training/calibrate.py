@@ -1,7 +1,9 @@
 """Fitting a quantised bundle's calibration and thresholds on its development split."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace as replace_field
+from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
@@ -92,5 +94,13 @@ def _fit_span_thresholds(predictions: Predictions, recipe: Recipe) -> Prediction
     for category in range(len(predictions.bundle.categories)):
         if affected := [index for index in marked if flagged[index, category]]:
             trials = [_with_category(predictions, category, span_threshold=t) for t in _SPAN_THRESHOLDS]
-            predictions = max(trials, key=lambda trial: trial.only(affected).span_f1())
+            predictions = max(trials, key=lambda trial: _span_f1_by_source(trial.only(affected)))
     return predictions
+
+
+def _span_f1_by_source(predictions: Predictions) -> float:
+    """Each data set counts the same, so that a large model-labelled one doesn't outvote people's marks."""
+    sources = defaultdict(list)
+    for index, row in enumerate(predictions.rows):
+        sources[row.source].append(index)
+    return fmean(predictions.only(indexes).span_f1() for indexes in sources.values())

@@ -8,12 +8,12 @@ from showcause_models.calibration import Array, logit, sigmoid
 from showcause_models.manifest import Manifest
 from showcause_training.predictions import Predictions, predict
 
-_NEAR = 1 / 3
+_NEAR = 1 / 6
 """A window is near a flag from this share of the threshold on. Such windows decide how scores rank."""
-_BELOW_THE_BAR = 0.015
+_BELOW_THE_BAR = 0.005
 """The share of a category's near windows that its own bar would let go. Other bars hold most of them back."""
-_LOWEST_BAR = 0.1
-"""As a share of near. A lower one would hold back a quarter of harmless text for a few odd windows."""
+_LOWEST_BAR = 0.05
+"""As a share of near. Without this floor, a few odd windows could hold back most harmless text."""
 _FEWEST_FLAGS = 50
 """In each category. Fewer can't show that 99% are kept, so then the bundle gets no early exit."""
 
