@@ -1,7 +1,7 @@
 """The operator's commands: topics, tail, replay and dead-letters."""
 
 import json
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from tests.support.processes import Process
 from tests.support.worker import SHOWCAUSE, environment, posts
@@ -25,7 +25,8 @@ def test_topics_creates_what_is_missing_and_leaves_the_rest(site, kafka, showcau
 
 
 def test_replay_decides_a_time_range_even_if_timestamps_are_out_of_order(site, kafka, showcause):
-    day = date.today()  # Retention would remove records stamped long ago.
+    # Kafka refuses records from the future, and retention removes those from long ago.
+    day = date.today() - timedelta(days=2)
     midnight = int(datetime.fromisoformat(f"{day}T00:00Z").timestamp()) * 1000
     for hour, record in zip([1, 2, 4, 2, 1, 2], [*posts(range(5)), b"bad"], strict=True):
         site.publish([record], timestamp=midnight + hour * HOUR)
