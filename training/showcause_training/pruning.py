@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from torch import Tensor, nn
 
 from showcause_models.errors import SettingError
+from showcause_training.activations import watch_inputs
 from showcause_training.data.examples import Example
 from showcause_training.draft import Draft
 from showcause_training.network import Network
@@ -15,7 +16,6 @@ _DAMPING = 0.01
 """As a share of a unit's mean square. It keeps the fit from leaning on units that seldom fire."""
 
 
-@torch.no_grad()
 def narrowed(draft: Draft, units: int, examples: Iterable[Example]) -> Draft:
     """The same network with `units` in each feed-forward layer, as close to it on `examples` as may be."""
     shape = draft.manifest.encoder
@@ -54,17 +54,14 @@ def fewer_inputs(matrix: Tensor, gram: Tensor, count: int) -> tuple[Tensor, Tens
 
 def _grams(network: Network, examples: Iterable[Example]) -> Tensor:
     """[layers, units + 1, units + 1]"""
-    layers = [layer.get_submodule("output.dense") for layer in network.bert.encoder.layer]
-    size = network.bert.config.intermediate_size + 1
+    config = network.bert.config
+    layers = [f"bert.encoder.layer.{index}.output.dense" for index in range(config.num_hidden_layers)]
+    size = config.intermediate_size + 1
     grams = torch.zeros(len(layers), size, size)
 
-    def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
-        units = nn.functional.pad(inputs[0][0], (0, 1), value=1)
-        grams[layers.index(layer)].addmm_(units.T, units)
+    def note(name: str, inputs: Tensor) -> None:
+        units = nn.functional.pad(inputs, (0, 1), value=1)
+        grams[layers.index(name)].addmm_(units.T, units)
 
-    hooks = [layer.register_forward_pre_hook(note) for layer in layers]
-    for example in examples:
-        network.bert(torch.from_numpy(example.ids)[None])
-    for hook in hooks:
-        hook.remove()
+    watch_inputs(network, layers, examples, note)
     return grams
