@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from showcause_models.bundle import TOKENIZER
 from showcause_models.errors import SettingError
-from showcause_training.data.augment import join, misspell
+from showcause_training.data.augment import excerpt, join, misspell
 from showcause_training.data.corpus import read_corpus
 from showcause_training.data.examples import UNKNOWN, RowEncoder
 from showcause_training.data.layouts import LANGUAGES
@@ -108,10 +108,32 @@ def test_a_long_positive_row_is_cut_around_its_span_or_else_skipped(encoder):
 def test_augmenting_keeps_the_span_on_its_word(seed):
     rng = random.Random(seed)
     row = Row("What a moron he is", {"insult": 1}, spans=(Span("insult", 7, 12),))
-    changed = join(misspell(row, rng), Row("Nice day.", {}), rng)
+    changed = join(misspell(row, rng), [Row("Nice day.", {}), Row("Tea?", {})], rng)
     (span,) = changed.spans
     assert changed.text[: span.start].endswith("What a ")
     assert changed.text[span.end :].startswith(" he is")
+
+
+def test_an_excerpt_is_one_or_two_whole_sentences_of_a_harmless_row():
+    rng, text = random.Random(0), "One. Two! 三。四"
+    found = {excerpt(Row(text, {"hate": 0}), rng).text for _ in range(100)}
+    assert found == {"One.", "Two!", "三。", "四", "One. Two!", "Two! 三。", "三。四"}
+    for row in (Row(text, {"hate": 0.45}), Row(text, {}, harmful=True)):
+        assert excerpt(row, rng) is row
+
+
+def test_only_rows_known_to_be_harmless_in_every_category_are_joined_to_others(encoder):
+    rows = [
+        Row("idiot", {"hate": 0, "insult": 1}, source="drawn"),
+        Row("hello", dict.fromkeys(encoder.categories, 0), source="others"),
+        Row("world", {"hate": 0}, source="others"),
+    ]
+    data_sets = {"drawn": DataSet(files=(), max_tokens=1), "others": DataSet(files=(), weight=0)}
+    batches = batch_stream(rows, data_sets, encoder, Schedule(typos=0, joined=1), 126)
+    drawn = (each.ids[1:-1] for batch in islice(batches, 60) for each in batch)
+    texts = {encoder.tokenizer.decode(ids).replace("▁", "") for ids in drawn}
+    assert {"idiot hello", "hello idiot hello", "hello hello hello idiot"} <= texts
+    assert not any("world" in text for text in texts)
 
 
 def test_batches_keep_the_budget_and_each_set_gets_its_share(encoder):

@@ -5,7 +5,7 @@ import torch
 from accelerate import Accelerator
 
 from showcause import Moderator
-from showcause_models.bundle import Bundle
+from showcause_models.bundle import WEIGHTS, Bundle
 from showcause_models.errors import ShowcauseError
 from showcause_training.data.examples import RowEncoder
 from showcause_training.data.row import Row, Span
@@ -16,6 +16,7 @@ from showcause_training.loss import batch_loss
 from showcause_training.predictions import predict
 from showcause_training.recipe import DataSet, Schedule
 from showcause_training.run import refuse_if_worse
+from showcause_training.weights import load_weights
 from tests.training.rows import FILLER, QUICK, run, spam_rows, write_rows
 
 
@@ -41,6 +42,25 @@ def test_fine_tuning_adds_a_category_after_those_of_the_parent(trained, tmp_path
     predictions = predict(Bundle.load(tmp_path / "out"), rows)
     assert predictions.bundle.categories == ("spam", "rude")
     assert predictions.flagged.tolist() == [[False, True], [True, False], [False, False]]
+
+
+def test_pulling_back_moves_the_encoder_towards_its_start_and_leaves_the_heads(trained, tmp_path):
+    data = write_rows(tmp_path / "rows.jsonl", spam_rows(200))
+
+    def change(share):
+        recipe, out = tmp_path / "recipe.toml", tmp_path / str(share)
+        recipe.write_text(f"[schedule]\nepochs = 1\npull_back = {share}")
+        result = run(
+            "train", "--data", data, "--model", trained, "--recipe", recipe, "--out", out, "--threads", 1
+        )
+        assert result.exit_code == 0, result.output
+        before, after = load_weights(trained / WEIGHTS), load_weights(out / WEIGHTS)
+        return [after[name] - before[name] for name in ("bert.embeddings.LayerNorm.bias", "labels.bias")]
+
+    (encoder, head), (pulled_encoder, pulled_head) = change(0), change(0.25)
+    assert abs(encoder).max() > 1e-5
+    assert pulled_encoder == pytest.approx(0.75 * encoder, abs=1e-7)
+    assert pulled_head == pytest.approx(head)
 
 
 def test_the_gate_refuses_a_worse_bundle_and_passes_a_better_one(tiny_bundle):

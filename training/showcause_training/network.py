@@ -33,7 +33,7 @@ class Network(nn.Module):
     def __init__(self, manifest: Manifest) -> None:
         super().__init__()
         shape, categories, self.form = manifest.encoder, len(manifest.categories), manifest.heads
-        # No dropout: few rows are seen twice, and on a CPU its random numbers cost a fifth of a step.
+        # No dropout: it lowers the development figures, and on a CPU it costs a fifth of a step.
         config = BertConfig.from_dict(
             {
                 "vocab_size": shape.vocabulary,

@@ -71,6 +71,8 @@ class DataSet(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     max_tokens: Count = 64
     crop: bool = False
     """Cut longer positive rows that have no spans, at the risk of cutting off the reason; else skip them."""
+    keep_whole: bool = False
+    """Its harmless rows often quote or deny abuse, so no excerpt is taken from them."""
     exact_spans: bool = False
     """Its spans are complete and no wider than need be, so span thresholds are fitted to them."""
     everyday: bool = False
@@ -89,7 +91,7 @@ class Backbone(Struct, frozen=True, forbid_unknown_fields=True):
     whole_text: Annotated[int, Meta(gt=0, le=126)] = 48
     """A text of up to this many tokens is read at once, and a longer one by sentence."""
     context_weight: Share = 0
-    """How much a doubtful sentence's second reading, between its neighbours, counts beside its first."""
+    """How much a doubtful sentence's second reading, in context, counts beside its first."""
 
 
 class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
@@ -113,9 +115,13 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     unknown_weight: Share = 0
     """A weak pull towards 0 for unknown labels. Without it, a rare category learns to fire on any abuse
     in languages where only harmless rows speak of it."""
+    pull_back: Share = 0
+    """After training, the encoder's weights move this share of the way back to where they started."""
     typos: Share = 0.05
     joined: Share = 0
-    """The share of rows that get a harmless sentence before or after them."""
+    """The share of rows that are put among one to three harmless texts."""
+    excerpts: Share = 0
+    """The share of harmless rows that are cut to a sentence or two, as a long text is when it is served."""
     development: Share = 0.2
     development_rows: Count = 2000
     """The most development rows taken from one language of one data set."""

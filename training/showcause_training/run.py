@@ -93,12 +93,15 @@ def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads
         )
     planned = stages(rows, recipe.schedule, draft.manifest.heads)
     work.mkdir(parents=True, exist_ok=True)
+    start = {name: weights.clone() for name, weights in network.bert.state_dict().items()}
     done: Counter[str] = Counter()
     for number, (some, schedule) in enumerate(planned):
         checkpoint = work / f"{_fingerprint(plan)}-{number}.checkpoint"
         trainer = Trainer(network, schedule, min(plan.rows_per_epoch, len(some)), checkpoint, accelerator)
         trainer.fit(batch_stream(some, recipe.train, encoder, schedule, _longest(draft)), threads)
         done.update({name: round(amount) for name, amount in trainer.done.items()})
+    for name, weights in network.bert.state_dict().items():
+        weights.lerp_(start[name].to(weights.device), recipe.schedule.pull_back)
     return dict(done)
 
 

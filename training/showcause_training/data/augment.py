@@ -1,10 +1,12 @@
 """Changes to a row that keep its labels true."""
 
 import random
+from collections.abc import Sequence
 
 import regex
 from msgspec.structs import replace
 
+from showcause_models.windows import SENTENCE_END
 from showcause_training.data.row import Row
 
 _WORD = regex.compile(r"\p{Latin}{4,}")
@@ -36,10 +38,20 @@ def misspell(row: Row, rng: random.Random) -> Row:
     return splice(row, at, at + 2, rng.choice([new + following] * 5 + [following + letter]))
 
 
-def join(row: Row, harmless: Row, rng: random.Random) -> Row:
-    """Put a harmless text before or after this one."""
-    if rng.random() < 0.5:
-        return replace(row, text=f"{row.text} {harmless.text}")
-    shift = len(harmless.text) + 1
+def join(row: Row, harmless: Sequence[Row], rng: random.Random) -> Row:
+    """Put this text somewhere among harmless ones."""
+    texts = [each.text for each in harmless]
+    at = rng.randint(0, len(texts))
+    shift = sum(len(text) + 1 for text in texts[:at])
     spans = tuple(replace(span, start=span.start + shift, end=span.end + shift) for span in row.spans)
-    return replace(row, text=f"{harmless.text} {row.text}", spans=spans)
+    return replace(row, text=" ".join([*texts[:at], row.text, *texts[at:]]), spans=spans)
+
+
+def excerpt(row: Row, rng: random.Random) -> Row:
+    """One or two sentences of a harmless row. Any other stays whole, since its reason could be cut off."""
+    if row.harmful or row.spans or any(row.labels.values()):
+        return row
+    cuts = sorted({0, *(end.end() for end in SENTENCE_END.finditer(row.text)), len(row.text)})
+    first = rng.randrange(len(cuts) - 1)
+    text = row.text[cuts[first] : cuts[min(first + rng.randint(1, 2), len(cuts) - 1)]].strip()
+    return replace(row, text=text or row.text)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from showcause_models.errors import ShowcauseError
-from showcause_training.data.augment import join, misspell
+from showcause_training.data.augment import excerpt, join, misspell
 from showcause_training.data.examples import Example, RowEncoder
 from showcause_training.data.row import Row
 from showcause_training.recipe import DataSet, Schedule
@@ -14,6 +14,7 @@ _BATCHES_SORTED_TOGETHER = 60
 _MOST_BOOST = 20
 """No class is drawn more than this many times as often as its size would have it."""
 _LONGEST_ADDITION = 120
+_MOST_ADDITIONS = 3
 
 
 def batch_stream(
@@ -58,24 +59,30 @@ def _examples(
     harmless = defaultdict(list)
     for row in rows:
         classes[row.source, row.positive].append(row)
-        if data_sets[row.source].everyday and not row.positive and len(row.text) < _LONGEST_ADDITION:
+        known_harmless = not row.harmful and all(row.labels.get(name) == 0 for name in encoder.categories)
+        if known_harmless and len(row.text) < _LONGEST_ADDITION:
             harmless[row.language].append(row)
 
     def encode(row: Row) -> Example | None:
         data_set = data_sets[row.source]
         return encoder.encode(row, min(data_set.max_tokens, longest), data_set.crop)
 
+    def augmented(row: Row) -> Example | None:
+        data_set = data_sets[row.source]
+        if rng.random() < schedule.excerpts and not data_set.keep_whole:
+            row = excerpt(row, rng)
+        if rng.random() < schedule.typos:
+            row = misspell(row, rng)
+        if rng.random() < schedule.joined and harmless[row.language]:
+            others = rng.choices(harmless[row.language], k=rng.randint(1, _MOST_ADDITIONS))
+            return encoder.encode(join(row, others, rng), longest, data_set.crop)
+        return encode(row)
+
     def cycle(members: list[Row]) -> Iterator[Example]:
         """Every row once before any comes again."""
         while True:
             rng.shuffle(members)
-            for row in members:
-                if rng.random() < schedule.typos:
-                    row = misspell(row, rng)
-                if rng.random() < schedule.joined and harmless[row.language]:
-                    row = join(row, rng.choice(harmless[row.language]), rng)
-                if example := encode(row):
-                    yield example
+            yield from filter(None, map(augmented, members))
 
     streams, weights = [], []
     for (source, positive), members in classes.items():
