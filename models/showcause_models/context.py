@@ -1,7 +1,8 @@
-"""A second look at the doubtful sentences of a long text, this time between their neighbours.
+"""A second look at the doubtful sentences of a long text, this time in context.
 
 Alone, "she finally ended it" or a quoted slur can look harmful. Read only in context, a threat can be drowned
-by the talk around it. So both readings count.
+by the talk around it. So both readings count. The context is the whole text if that fits a window. In a longer
+text it is only the two neighbours, since a full window of other talk drowns too many threats.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,7 +23,7 @@ class SecondLook(NamedTuple):
     window: int
     start: int
     end: int
-    """The tokens to read: the window's own, and those of its neighbours that fit."""
+    """The tokens to read: the window's own, and those of its context that fit."""
     weight: float
 
 
@@ -35,7 +36,9 @@ def second_looks(
     highest = np.array([output.scores for output in outputs]).max(axis=1)
     weights = np.interp(highest, (_DOUBT_BEGINS, _FULL_DOUBT), (0, manifest.context_weight))
     for index in np.flatnonzero(weights).tolist():
-        own, before, after = windows[index], windows[max(0, index - 1)], windows[index : index + 2][-1]
+        own = windows[index]
+        around = windows if windows[-1].end <= size else windows[max(0, index - 1) : index + 2]
+        before, after = around[0], around[-1]
         room = size - (own.end - own.start)
         # Each side gets half of the room, and what the other side leaves.
         start = max(before.start, own.start - max(room // 2, room - (after.end - own.end)))

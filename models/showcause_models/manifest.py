@@ -70,6 +70,6 @@ class Manifest(Struct, frozen=True, kw_only=True):
     whole_text: int = 48
     """A text of up to this many tokens is one window; a longer one is read by sentence."""
     context_weight: Probability = 0.0
-    """How much a doubtful sentence's second reading, between its neighbours, counts beside its first."""
+    """How much a doubtful sentence's second reading, in context, counts beside its first."""
     provenance: dict[str, Any] = {}
     """How the bundle was made. For people; nothing reads it."""

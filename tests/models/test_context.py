@@ -22,7 +22,12 @@ def looks(windows, scores, manifest=IN_CONTEXT):
 
 
 def test_only_a_doubtful_sentence_is_read_again_with_its_two_neighbours():
-    assert looks(cut(20, 20, 20, 20, 20), [0.1, 0.1, 0.9, 0.1, 0.1]) == [SecondLook(2, 20, 80, 0.6)]
+    assert looks(cut(30, 30, 30, 30, 30), [0.1, 0.1, 0.9, 0.1, 0.1]) == [SecondLook(2, 30, 120, 0.6)]
+
+
+def test_a_text_that_fits_one_window_is_the_context_of_each_of_its_sentences():
+    assert [look[:3] for look in looks(cut(30, 30, 30, 36), [1, 0, 0, 1])] == [(0, 0, 126), (3, 0, 126)]
+    assert [look[:3] for look in looks(cut(30, 30, 30, 37), [1, 0, 0, 1])] == [(0, 0, 60), (3, 60, 127)]
 
 
 def test_a_short_text_and_a_bundle_with_no_context_weight_are_read_once():
