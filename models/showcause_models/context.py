@@ -1,8 +1,8 @@
 """A second look at the doubtful sentences of a long text, this time in context.
 
 Alone, "she finally ended it" or a quoted slur can look harmful. Read only in context, a threat can be drowned
-by the talk around it. So both readings count. The context is the whole text if that fits a window. In a longer
-text it is only the two neighbours, since a full window of other talk drowns too many threats.
+by the talk around it. So both readings count. The context is the whole text if that fits a window. In a
+longer text it is only the two neighbours, since a full window of other talk drowns too many threats.
 """
 
 from collections.abc import Iterator, Sequence
