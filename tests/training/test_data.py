@@ -122,6 +122,15 @@ def test_an_excerpt_is_one_or_two_whole_sentences_of_a_harmless_row():
         assert excerpt(row, rng) is row
 
 
+@pytest.mark.parametrize("keep_whole", [False, True])
+def test_no_excerpt_is_taken_from_a_set_that_is_kept_whole(encoder, keep_whole):
+    rows = [Row("hello. world. hello. world.", {"hate": 0}, source="s")]
+    data_sets = {"s": DataSet(files=(), keep_whole=keep_whole)}
+    batch = next(batch_stream(rows, data_sets, encoder, Schedule(typos=0, excerpts=1), 126))
+    whole = len(encoder.encode(rows[0], 126, crop=False).ids)
+    assert {len(example.ids) == whole for example in batch} == {keep_whole}
+
+
 def test_only_rows_known_to_be_harmless_in_every_category_are_joined_to_others(encoder):
     rows = [
         Row("idiot", {"hate": 0, "insult": 1}, source="drawn"),
