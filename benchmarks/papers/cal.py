@@ -23,7 +23,7 @@ LONG_BYTES = 350
 def compare(arms, rows):
     """Like the paper's, the rows have a language model's labels and chunks."""
     sets = {
-        name: replace(each, weight=1, positive_share=0.5, everyday=True, max_tokens=96)
+        name: replace(each, weight=1, positive_share=0.5, max_tokens=96)
         for name, each in arms.default.train.items()
         if each.layout in ("written", "relabelled")
     }
