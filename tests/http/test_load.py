@@ -19,6 +19,7 @@ from showcause_models.embedded import EmbeddedBackend
 from showcause_models.errors import BackendUnavailableError
 from showcause_models.scorer import Scorer
 from tests.http.messages import BODIES
+from tests.http.server import KEY
 
 
 class HeldBackend(EmbeddedBackend):
@@ -41,9 +42,12 @@ class Rig:
         bundle = Bundle.load(folder)
         self.backend = HeldBackend(bundle)
         self.engine = Engine(Scorer(bundle, self.backend), MemoryCache(), Policy.load(None, bundle))
-        self.service = Service(self.engine, PostFormat(), HttpConfig(max_pending=max_pending))
-        transport = httpx.ASGITransport(create_app(self.service))
-        self.client = httpx.AsyncClient(transport=transport, base_url="http://showcause.test")
+        self.service = Service(self.engine, PostFormat(), HttpConfig(max_pending=max_pending, api_key=KEY))
+        self.client = httpx.AsyncClient(
+            transport=httpx.ASGITransport(create_app(self.service)),
+            base_url="http://showcause.test",
+            headers={"authorization": f"Bearer {KEY}"},
+        )
 
     def pending(self):
         return self.service.metrics.registry.get_sample_value("showcause_http_pending_posts")
@@ -138,6 +142,25 @@ def test_overload_gets_429_while_the_model_is_still_busy_and_then_clears(run, ro
     run(scenario, max_pending=3)
 
 
+@pytest.mark.parametrize("route", BODIES)
+def test_overload_is_refused_unread_and_counted_but_never_before_the_key_or_for_a_probe(run, route):
+    async def unsendable():
+        raise AssertionError("the body was read")
+        yield
+
+    async def scenario(rig):
+        (request,) = await rig.queue({"text": "hello"})
+        assert (await rig.client.post(route, content=unsendable())).status_code == 429
+        assert (await rig.client.post(route, headers={"authorization": "Bearer wrong"})).status_code == 401
+        assert (await rig.client.get(route)).status_code == 405
+        assert (await rig.client.get("/healthz")).status_code == 200
+        assert (await rig.client.get("/metrics")).text.count('status="429"} 1.0') == 1
+        rig.backend.go.set()
+        await request
+
+    run(scenario, max_pending=1)
+
+
 def test_a_long_post_counts_as_several(run):
     async def scenario(rig):
         (request,) = await rig.queue({"text": "word " * 1000})
@@ -184,7 +207,7 @@ def test_the_posts_of_a_client_that_hung_up_are_not_read(run):
             "method": "POST",
             "path": "/v1/decisions",
             "headers": [],
-            "query_string": b"",
+            "query_string": f"key={KEY}".encode(),
         }
         await create_app(rig.service)(
             scope, lambda: asyncio.sleep(0, next(messages)), lambda _: asyncio.sleep(0)

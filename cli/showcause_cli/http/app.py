@@ -12,6 +12,8 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from showcause_cli.http import decisions, discovery, moderations, perspective
+from showcause_cli.http.door import Door
+from showcause_cli.http.overload import EarlyRefusal
 from showcause_cli.http.service import Service
 from showcause_models.errors import BackendUnavailableError
 
@@ -62,8 +64,11 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = service
-    for routes in (decisions.router, moderations.router, perspective.router, discovery.router, router):
+    apis = (decisions.router, moderations.router, perspective.router)
+    for routes in (*apis, discovery.router, router):
         app.include_router(routes)
+    doors = [route for api in apis for route in api.routes if isinstance(route, Door)]
+    app.add_middleware(EarlyRefusal, service, doors)
     app.mount("/page", StaticFiles(directory=PAGE))
     document = app.openapi()  # The application keeps this object, and serves it from now on.
     document["components"]["schemas"] |= decisions.SCHEMAS

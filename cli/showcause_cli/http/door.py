@@ -48,6 +48,10 @@ class Door(APIRoute):
     def error_body(refusal: RefusalError) -> BaseModel:
         raise NotImplementedError
 
+    def refuse(self, refusal: RefusalError) -> Response:
+        problem = self.error_body(refusal).model_dump_json(by_alias=True)
+        return Response(problem, refusal.status, refusal.headers, "application/json")
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         answer = super().get_route_handler()
 
@@ -60,9 +64,7 @@ class Door(APIRoute):
                     response = await answer(JsonRequest(request, bytes(body)))
                 service.metrics.seconds.labels(self.api).observe(time.perf_counter() - started)
             except Exception as error:
-                refusal = explain(error)
-                problem = self.error_body(refusal).model_dump_json(by_alias=True)
-                response = Response(problem, refusal.status, refusal.headers, "application/json")
+                response = self.refuse(explain(error))
             service.metrics.requests.labels(self.api, response.status_code).inc()
             return response
 

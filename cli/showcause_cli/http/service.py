@@ -50,9 +50,7 @@ class Service:
 
     @asynccontextmanager
     async def body_of(self, request: Request) -> AsyncIterator[bytearray]:
-        """Hold a body within limits of size, time and total memory. Overload is refused unread."""
-        if self.batcher.full:
-            raise overloaded()
+        """Hold a body within limits of size, time and total memory."""
         self._check_size(int(request.headers.get("content-length", 0)))
         body = bytearray()
         try:
