@@ -75,7 +75,8 @@ def _counts(posts, scores, threshold):
     counts = []
     for post, each in zip(posts, scores, strict=True):
         tokens = np.flatnonzero(each >= threshold).tolist()
-        spans = marked_spans(post.normalised.text, post.offsets, tokens, each.tolist(), [False] * len(each))
+        # With no likelihoods, no gap is bridged: the methods' scores are on different scales.
+        spans = marked_spans(post.normalised.text, post.offsets, tokens, [0] * len(each), [False] * len(each))
         marked = {at for span in spans for at in range(*post.normalised.source_range(span.start, span.end))}
         counts.append(chunk_counts(post.text, marked, post.gold))
     return np.array(counts)

@@ -10,7 +10,7 @@ import regex
 from showcause_models.disguises import undo_leetspeak, undo_look_alikes
 from showcause_models.rewrite import Rewritten, rewrite
 
-VERSION = 1
+VERSION = 2
 """Part of the cache key. Raise it when normalising, windows or span decoding give another result."""
 
 CJK = r"\p{Han}\p{Hiragana}\p{Katakana}ー"

@@ -1,6 +1,7 @@
 """From one category's token tags to ranges of the normalised text."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from operator import attrgetter
 
 import regex
@@ -12,6 +13,9 @@ _LETTER = rf"[^\W{CJK}]"
 _REST_OF_WORD = regex.compile(rf"(?<={_LETTER})(?:\*{{0,4}}{_LETTER}){{1,40}}")
 _START_OF_WORD = regex.compile(rf"(?r)(?:{_LETTER}\*{{0,4}}){{1,40}}{_LETTER}")
 _CORE = regex.compile(r"(?s)[^\s\p{P}](?:.*[^\s\p{P}])?")
+_BRIDGE = 0.15
+"""One unmarked token that is this likely joins the marked ones on each side of it into a phrase."""
+_NO_TOKEN = -3
 
 Offsets = Sequence[tuple[int, int]]
 
@@ -21,11 +25,12 @@ def marked_spans(
 ) -> tuple[Evidence, ...]:
     """`marked` lists the tokens tagged B or I, in order. A word is evidence if any of its pieces is."""
     spans: list[Evidence] = []
-    for token in marked:
+    for previous, token in pairwise([_NO_TOKEN, *marked]):
         start, end = _whole_words(text, *offsets[token])
         score = inside[token]
         gap = text[spans[-1].end : start] if spans else None
-        if gap == "" or (gap == " " and not begins[token]):
+        bridged = token == previous + 2 and inside[token - 1] >= _BRIDGE
+        if gap == "" or (gap == " " and not begins[token]) or bridged:
             last = spans.pop()
             start, end, score = last.start, max(end, last.end), max(score, last.score)
         spans.append(Evidence(start, end, score))

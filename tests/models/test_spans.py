@@ -16,8 +16,9 @@ def pieces(spelled):
 
 def marked(spelled, tags):
     text, offsets = pieces(spelled)
-    tokens = [index for index, tag in enumerate(tags) if tag != "O"]
-    spans = marked_spans(text, offsets, tokens, [0.9] * len(tags), [tag == "B" for tag in tags])
+    tokens = [index for index, tag in enumerate(tags) if tag in "BI"]
+    inside = [{"O": 0.01, "?": 0.25}.get(tag, 0.9) for tag in tags]
+    spans = marked_spans(text, offsets, tokens, inside, [tag == "B" for tag in tags])
     return [text[span.start : span.end] for span in spans]
 
 
@@ -28,6 +29,13 @@ def test_one_marked_piece_marks_its_whole_word():
 
 def test_i_continues_a_span_and_b_starts_another():
     assert marked("stupid fool moron", "BIB") == ["stupid fool", "moron"]
+
+
+def test_one_doubtful_token_joins_a_phrase_but_a_clear_one_or_a_longer_gap_does_not():
+    assert marked("i am going to hurt you", "B?BIII") == ["i am going to hurt you"]
+    assert marked("idiot and moron", "BOB") == ["idiot", "moron"]
+    assert marked("idiot and a moron", "B??B") == ["idiot", "moron"]
+    assert marked("such a fool", "??B") == ["fool"]
 
 
 def test_punctuation_at_the_edges_is_not_evidence():
