@@ -16,7 +16,7 @@ from showcause_cli.http.service import Service
 
 
 class EarlyRefusal:
-    """While the batcher is full, answers for each door, with the body unread. A wrong key still gets its 401."""
+    """While the batcher is full, answers for each door with the body unread. A wrong key still gets 401."""
 
     def __init__(self, app: ASGIApp, service: Service, doors: Iterable[Door]) -> None:
         self._app = app
