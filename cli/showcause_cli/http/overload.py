@@ -1,7 +1,7 @@
 """Refusing overload before the framework routes it.
 
-Routing costs several times what a refusal does. In a flood it would fill the event loop, so that refusals
-queue up and the requests that were accepted starve.
+In a flood, routing alone would fill the event loop: refusals would queue up, and the requests that were
+accepted would starve.
 """
 
 from collections.abc import Iterable
