@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 from tokenizers import Tokenizer
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, BertModel
 
 from showcause_models.bundle import TOKENIZER, WEIGHTS, Bundle
 from showcause_models.errors import SettingError
@@ -13,7 +13,7 @@ from showcause_models.manifest import Category, Encoder, Heads, Manifest
 from showcause_training.methods import heads_for
 from showcause_training.network import Network
 from showcause_training.recipe import Backbone, Method
-from showcause_training.vocabulary import adapt
+from showcause_training.vocabulary import adapt, same_pieces
 from showcause_training.weights import WORDS, Weights, load_weights
 
 _POSITIONS = "bert.embeddings.position_embeddings.weight"
@@ -36,29 +36,10 @@ def from_backbone(
     method: Method | None = None,
 ) -> Draft:
     """`texts` decide which pieces of the vocabulary are kept."""
-    try:
-        model = AutoModel.from_pretrained(backbone.name)
-        original = AutoTokenizer.from_pretrained(backbone.name).backend_tokenizer
-    except (OSError, ValueError) as error:
-        raise SettingError(
-            f"the backbone {backbone.name} can't be loaded: {str(error).splitlines()[0]}"
-        ) from None
-    config = model.config
-    if config.model_type not in _FIRST_POSITION or config.hidden_act != "gelu":
-        raise SettingError(
-            f"the backbone {backbone.name} must be one of {', '.join(_FIRST_POSITION)}, with GELU"
-        )
+    model, original = _pretrained(backbone.name)
     vocabulary = adapt(original, backbone.vocabulary, texts)
     model.encoder.layer = model.encoder.layer[: backbone.layers]
-    model.pooler = None
-    shape = Encoder(
-        vocabulary=len(vocabulary.kept),
-        layers=len(model.encoder.layer),
-        width=config.hidden_size,
-        heads=config.num_attention_heads,
-        feed_forward=config.intermediate_size,
-        norm_epsilon=config.layer_norm_eps,
-    )
+    shape = _shape(model, len(vocabulary.kept))
     if list(backbone.exit_layers) != sorted({at for at in backbone.exit_layers if at < shape.layers}):
         raise SettingError(f"exit_layers must rise, and stay below the backbone's {shape.layers} layers")
     heads = Heads(pooling=backbone.pooling, exit_layers=backbone.exit_layers)
@@ -72,11 +53,21 @@ def from_backbone(
         control_tokens=vocabulary.control_tokens,
         provenance={"backbone": backbone.name},
     )
-    weights = {f"bert.{key}": tensor.float().numpy() for key, tensor in model.state_dict().items()}
-    weights[WORDS] = weights[WORDS][vocabulary.kept]
-    weights[_POSITIONS] = weights[_POSITIONS][_FIRST_POSITION[config.model_type] :][: manifest.window]
-    weights[_TOKEN_TYPES] = weights[_TOKEN_TYPES][:1]
-    return _draft(manifest, vocabulary.tokenizer, weights)
+    return _draft(manifest, vocabulary.tokenizer, _weights(model, vocabulary.kept, manifest.window))
+
+
+def beside(student: Draft, backbone: str) -> Draft:
+    """A whole backbone that reads the student's token ids, and has heads like the student's but no exits."""
+    model, original = _pretrained(backbone)
+    kept = same_pieces(student.tokenizer, original)
+    if kept is None:
+        raise SettingError(
+            f"the teacher {backbone} lacks pieces of the student's vocabulary: "
+            "choose an encoder with the same tokenizer"
+        )
+    heads = replace(student.manifest.heads, exit_layers=())
+    manifest = replace(student.manifest, encoder=_shape(model, len(kept)), heads=heads)
+    return _draft(manifest, student.tokenizer, _weights(model, kept, manifest.window))
 
 
 def from_bundle(parent: Bundle, name: str, categories: Sequence[str], method: Method | None = None) -> Draft:
@@ -91,6 +82,37 @@ def from_bundle(parent: Bundle, name: str, categories: Sequence[str], method: Me
     )
     tokenizer = Tokenizer.from_file(str(parent.folder / TOKENIZER))
     return _draft(manifest, tokenizer, load_weights(parent.folder / WEIGHTS))
+
+
+def _pretrained(name: str) -> tuple[BertModel, Tokenizer]:
+    try:
+        model = AutoModel.from_pretrained(name)
+        tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
+    except (OSError, ValueError) as error:
+        raise SettingError(f"the backbone {name} can't be loaded: {str(error).splitlines()[0]}") from None
+    if model.config.model_type not in _FIRST_POSITION or model.config.hidden_act != "gelu":
+        raise SettingError(f"the backbone {name} must be one of {', '.join(_FIRST_POSITION)}, with GELU")
+    model.pooler = None
+    return model, tokenizer
+
+
+def _shape(model: BertModel, vocabulary: int) -> Encoder:
+    return Encoder(
+        vocabulary=vocabulary,
+        layers=len(model.encoder.layer),
+        width=model.config.hidden_size,
+        heads=model.config.num_attention_heads,
+        feed_forward=model.config.intermediate_size,
+        norm_epsilon=model.config.layer_norm_eps,
+    )
+
+
+def _weights(model: BertModel, pieces: list[int], window: int) -> Weights:
+    weights = {f"bert.{key}": tensor.float().numpy() for key, tensor in model.state_dict().items()}
+    weights[WORDS] = weights[WORDS][pieces]
+    weights[_POSITIONS] = weights[_POSITIONS][_FIRST_POSITION[model.config.model_type] :][:window]
+    weights[_TOKEN_TYPES] = weights[_TOKEN_TYPES][:1]
+    return weights
 
 
 def _draft(manifest: Manifest, tokenizer: Tokenizer, weights: Weights) -> Draft:

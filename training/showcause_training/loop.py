@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,8 @@ from showcause_training.recipe import Schedule
 
 _CHECKPOINT_SECONDS = 180
 _LARGEST_GRADIENT = 5.0
+
+Rewrite = Callable[[list[Example]], list[Example]]
 
 
 class Trainer:
@@ -64,7 +66,8 @@ class Trainer:
     def progress(self) -> float:
         return max(self.done["seconds"] / 60 / self.schedule.minutes, self.done["rows"] / self.rows_wanted)
 
-    def fit(self, batches: Iterator[list[Example]], threads: int) -> None:
+    def fit(self, batches: Iterator[list[Example]], threads: int, rewrite: Rewrite = list) -> None:
+        """`rewrite` runs in the threads, and only on the batches that this process learns from."""
         if self.checkpoint.exists():
             self._resume()
         place, processes = self.accelerator.process_index, self.accelerator.num_processes
@@ -85,13 +88,13 @@ class Trainer:
         )
         with bar, ThreadPoolExecutor(threads) as pool:
             try:
-                for work in [pool.submit(self._work, batches, bar) for _ in range(threads)]:
+                for work in [pool.submit(self._work, batches, rewrite, bar) for _ in range(threads)]:
                     work.result()
             finally:
                 self._stop.set()
         self._save()
 
-    def _work(self, batches: Iterator[list[Example]], bar: "tqdm[Never]") -> None:
+    def _work(self, batches: Iterator[list[Example]], rewrite: Rewrite, bar: "tqdm[Never]") -> None:
         torch.set_num_threads(1)
         if self.accelerator.device.type == "cuda":
             torch.cuda.set_device(self.accelerator.local_process_index)  # It is chosen for each thread.
@@ -101,6 +104,7 @@ class Trainer:
             if not step:
                 return  # The stream failed in another thread, which reports why.
             with self.accelerator.autocast():
+                step = list(map(rewrite, step))
                 loss = torch.stack([batch_loss(self.network, batch, self.schedule) for batch in step]).mean()
             gradients = tuple(map(self._averaged, torch.autograd.grad(loss, self._learning)))
             with self._lock:

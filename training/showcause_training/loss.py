@@ -34,14 +34,25 @@ def _exit_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return (_COST_OF_A_MISS * targets * softplus(-shifted) + (1 - targets) * softplus(shifted)).sum()
 
 
-def batch_loss(network: Network, examples: Sequence[Example], schedule: Schedule) -> Tensor:
-    device = network.labels.weight.device
-    ids, labels, candidates, severities, inside, begins, untyped = (
+def padded(examples: Sequence[Example], device: torch.device) -> list[Tensor]:
+    """The mask of real tokens, then each field of the examples."""
+    fields = [
         pad_sequence([torch.from_numpy(values) for values in column], batch_first=True).to(device)
         for column in zip(*examples, strict=True)
-    )
+    ]
     lengths = torch.tensor([len(example.ids) for example in examples], device=device)
-    mask = torch.arange(ids.shape[1], device=device) < lengths[:, None]
+    return [torch.arange(fields[0].shape[1], device=device) < lengths[:, None], *fields]
+
+
+def inside_and_begins(tags: Tensor) -> tuple[Tensor, Tensor]:
+    """O, B and I as two logits, "inside or not" and "B or I", so that their targets can be shares."""
+    outside, begins, continues = tags.unbind(-1)
+    return torch.logaddexp(begins, continues) - outside, begins - continues
+
+
+def batch_loss(network: Network, examples: Sequence[Example], schedule: Schedule) -> Tensor:
+    device = network.labels.weight.device
+    mask, ids, labels, candidates, severities, inside, begins, untyped = padded(examples, device)
     logits = network(ids, mask, inside if schedule.method == "cal-advanced" else None)
     words = words_of(mask)
 
@@ -53,12 +64,10 @@ def batch_loss(network: Network, examples: Sequence[Example], schedule: Schedule
     above = severities.unsqueeze(-1) > torch.arange(1, LEVELS + 1, device=device)
     severity = _bce(logits.severities, above.float()).sum(-1) * (severities != UNKNOWN)
 
-    # Cross-entropy over O, B and I, written as "inside or not", then "B or I", so that targets can be shares.
-    outside_logit, b_logit, i_logit = logits.tags.unbind(-1)
-    inside_logit = torch.logaddexp(b_logit, i_logit) - outside_logit
+    inside_logit, begins_logit = inside_and_begins(logits.tags)
     has_untyped = untyped.unsqueeze(-1) > 0
     weight = torch.where(inside == UNKNOWN, schedule.unknown_weight * ~has_untyped, 1) * words
-    tags = _bce(inside_logit, inside) * weight + _bce(b_logit - i_logit, begins) * inside.clamp(min=0)
+    tags = _bce(inside_logit, inside) * weight + _bce(begins_logit, begins) * inside.clamp(min=0)
     # Untyped spans supervise the union of the categories.
     union = _bce(inside_logit.masked_fill(inside == 0, _NEVER).amax(-1), untyped)
     union = union * ((untyped > 0) & (inside != 0).any(-1))

@@ -22,6 +22,13 @@ class Stage(NamedTuple):
     rows: Sequence[Row]
     schedule: Schedule
 
+    def part(self, share: float) -> "Stage":
+        """With that share of the minutes and the epochs."""
+        minutes, epochs = self.schedule.minutes, self.schedule.epochs
+        return Stage(
+            self.rows, replace(self.schedule, minutes=minutes * share, epochs=epochs and epochs * share)
+        )
+
 
 def heads_for(method: Method | None, start: Heads, *, trained: bool) -> Heads:
     """`trained` says that `start` is a parent bundle's, whose token head is kept."""
@@ -50,8 +57,8 @@ def stages(rows: Sequence[Row], schedule: Schedule, heads: Heads) -> list[Stage]
         raise SettingError("a token head learns from spans, and no row has any: add some, or --weak-spans")
     if schedule.method != "sequential":
         return [Stage(with_spans, replace(schedule, label_weight=0))]
-    half = replace(schedule, minutes=schedule.minutes / 2, epochs=schedule.epochs and schedule.epochs / 2)
+    without_spans = [row for row in rows if row.source not in marked] or rows
     return [
-        Stage([row for row in rows if row.source not in marked] or rows, replace(half, span_weight=0)),
-        Stage(with_spans, replace(half, label_weight=0)),
+        Stage(without_spans, replace(schedule, span_weight=0)).part(0.5),
+        Stage(with_spans, replace(schedule, label_weight=0)).part(0.5),
     ]

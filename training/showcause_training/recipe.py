@@ -131,10 +131,25 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     """Logits taken off a long text's score for each e-fold of its windows."""
 
 
+class Teacher(Struct, frozen=True, forbid_unknown_fields=True):
+    """A larger encoder that learns the same rows, and then teaches the bundle's. No bundle holds it."""
+
+    name: str
+    """As for a backbone. It must have every piece of the bundle's vocabulary."""
+    learning_rate: Positive = 3e-5
+    trust: Share = 0.7
+    """Its share of the logits that are taught. The rest is what the student said before."""
+    swaps: Share = 0.15
+    """The share of words that are swapped for a neighbour in the embeddings before it reads a text."""
+    keep: Share = 0.5
+    """The distilled weights' share in an average with those from before."""
+
+
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     name: BundleName = "custom"
     categories: tuple[CategoryName, ...] = ()
     backbone: Backbone | None = None
+    teacher: Teacher | None = None
     feed_forward: Count | None = None
     """Before training, narrow each feed-forward layer of the backbone or the parent to this many units."""
     schedule: Schedule = Schedule()

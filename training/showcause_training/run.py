@@ -4,7 +4,8 @@ import hashlib
 import shutil
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from contextlib import contextmanager
+from itertools import chain, count, islice
 from pathlib import Path
 from statistics import fmean
 
@@ -17,12 +18,14 @@ from showcause_models.errors import SettingError, ShowcauseError
 from showcause_training.calibrate import calibrated
 from showcause_training.data.examples import Example, RowEncoder
 from showcause_training.data.sampling import batch_stream
-from showcause_training.draft import Draft, from_backbone, from_bundle
+from showcause_training.distil import Lesson, for_teacher
+from showcause_training.draft import Draft, beside, from_backbone, from_bundle
 from showcause_training.early_exit import with_exit_bars
 from showcause_training.evaluation import category_figures
 from showcause_training.export import write_bundle
-from showcause_training.loop import Trainer
-from showcause_training.methods import stages
+from showcause_training.loop import Rewrite, Trainer
+from showcause_training.methods import Stage, stages
+from showcause_training.network import Network
 from showcause_training.outliers import find_outliers
 from showcause_training.plan import Plan
 from showcause_training.predictions import Predictions, predict
@@ -65,6 +68,8 @@ def finish(plan: Plan, draft: Draft, done: dict[str, int], folder: Path, threads
     manifest, tokenizer, network = draft
     recipe, development = plan.recipe, plan.corpus.development
     provenance = manifest.provenance | done | {"seed": recipe.schedule.seed}
+    if recipe.teacher:
+        provenance["teacher"] = recipe.teacher.name
     manifest = msgspec.structs.replace(manifest, provenance=provenance)
     outliers = find_outliers(network.cpu(), _sample(plan, draft, _ROWS_FOR_OUTLIERS))
     bundle = write_bundle(folder, manifest, tokenizer, network.weights(), outliers)
@@ -86,6 +91,7 @@ def refuse_if_worse(child: Predictions, parent: Predictions) -> None:
 
 def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads: int) -> dict[str, int]:
     recipe, network, encoder = plan.recipe, draft.network, _encoder(plan, draft)
+    teacher = recipe.teacher and beside(draft, recipe.teacher.name).network
     rows = plan.corpus.train
     if recipe.schedule.weak_spans:
         rows = with_weak_spans(
@@ -93,16 +99,37 @@ def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads
         )
     planned = stages(rows, recipe.schedule, draft.manifest.heads)
     work.mkdir(parents=True, exist_ok=True)
-    start = {name: weights.clone() for name, weights in network.bert.state_dict().items()}
+    fingerprint = _fingerprint(plan)
+    checkpoints = (work / f"{fingerprint}-{number}.checkpoint" for number in count())
     done: Counter[str] = Counter()
-    for number, (some, schedule) in enumerate(planned):
-        checkpoint = work / f"{_fingerprint(plan)}-{number}.checkpoint"
-        trainer = Trainer(network, schedule, min(plan.rows_per_epoch, len(some)), checkpoint, accelerator)
-        trainer.fit(batch_stream(some, recipe.train, encoder, schedule, _longest(draft)), threads)
-        done.update({name: round(amount) for name, amount in trainer.done.items()})
-    for name, weights in network.bert.state_dict().items():
-        weights.lerp_(start[name].to(weights.device), recipe.schedule.pull_back)
+
+    def learn(learner: Network, stage: Stage, rewrite: Rewrite = list) -> None:
+        some, schedule = stage
+        epoch = min(plan.rows_per_epoch, len(some))
+        trainer = Trainer(learner, schedule, epoch, next(checkpoints), accelerator)
+        trainer.fit(batch_stream(some, recipe.train, encoder, schedule, _longest(draft)), threads, rewrite)
+        if learner is network:
+            done.update({name: round(amount) for name, amount in trainer.done.items()})
+
+    with _pulled_back(network.bert, recipe.schedule.pull_back):
+        for stage in planned:
+            learn(network, stage.part(0.5) if teacher else stage)
+    if recipe.teacher and teacher:
+        for stage in planned:
+            learn(teacher, for_teacher(stage.part(0.25), recipe.teacher))
+        lesson = Lesson(teacher, draft, recipe.teacher)
+        with _pulled_back(network, 1 - recipe.teacher.keep):
+            learn(network, planned[-1].part(0.25 * len(planned)), lesson)
     return dict(done)
+
+
+@contextmanager
+def _pulled_back(module: torch.nn.Module, share: float) -> Iterator[None]:
+    """At the end, its weights move this share of the way back to where they are now."""
+    start = {name: weights.clone() for name, weights in module.state_dict().items()}
+    yield
+    for name, weights in module.state_dict().items():
+        weights.lerp_(start[name].to(weights.device), share)
 
 
 def _precision() -> str:
@@ -118,11 +145,11 @@ def _draft(plan: Plan) -> Draft:
     return from_backbone(recipe.backbone, recipe.name, recipe.categories, plan.sample_of_texts(), method)
 
 
-def _sample(plan: Plan, draft: Draft, count: int) -> Iterator[Example]:
+def _sample(plan: Plan, draft: Draft, rows: int) -> Iterator[Example]:
     """Drawn as training draws them."""
     recipe, encoder = plan.recipe, _encoder(plan, draft)
     batches = batch_stream(plan.corpus.train, recipe.train, encoder, recipe.schedule, _longest(draft))
-    return islice(chain.from_iterable(batches), count)
+    return islice(chain.from_iterable(batches), rows)
 
 
 def _encoder(plan: Plan, draft: Draft) -> RowEncoder:

@@ -47,6 +47,19 @@ def adapt(original: Tokenizer, size: int | None, texts: Iterable[str]) -> Vocabu
     return Vocabulary(Tokenizer.from_str(json.dumps(spec)), (kept.index(opening), kept.index(closing)), kept)
 
 
+def pieces_of(tokenizer: Tokenizer) -> list[str]:
+    """In the order of their ids."""
+    ids = tokenizer.get_vocab()
+    return sorted(ids, key=ids.__getitem__)
+
+
+def same_pieces(adapted: Tokenizer, other: Tokenizer) -> list[int] | None:
+    """Each piece's id in another backbone's tokenizer, or None if that lacks any."""
+    theirs = other.get_vocab()
+    pieces = [piece.removeprefix(" ") for piece in pieces_of(adapted)]
+    return [theirs[piece] for piece in pieces] if theirs.keys() >= set(pieces) else None
+
+
 def _count_uses(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[int]:
     uses: Counter[int] = Counter()
     for text in texts:
