@@ -46,15 +46,18 @@ class Lesson:
         rng = np.random.default_rng(np.concatenate([example.ids for example in batch]))
         own = rng.random(len(batch)) < _OWN_LABELS
         kept = [example for example, stays in zip(batch, own, strict=True) if stays]
-        varied = [self._varied(example, rng) for example, stays in zip(batch, own, strict=True) if not stays]
-        return kept + self._answered(varied) if varied else kept
+        others = [example for example, stays in zip(batch, own, strict=True) if not stays]
+        return kept + self._answered(self._varied(others, rng)) if others else kept
 
-    def _varied(self, example: Example, rng: np.random.Generator) -> Example:
-        ids = example.ids.copy()
+    def _varied(self, examples: list[Example], rng: np.random.Generator) -> list[Example]:
+        """All rows at once, since a search for neighbours reads the whole embedding table."""
+        ids = np.concatenate([example.ids for example in examples])
+        starts = np.cumsum([0, *(len(example.ids) for example in examples[:-1])])
         chosen = self._swappable[ids] & (rng.random(len(ids)) < self._settings.swaps)
-        chosen[[0, -1]] = False
+        chosen[starts] = chosen[starts - 1] = False  # The control tokens.
         ids[chosen] = [rng.choice(each) for each in self._neighbours(ids[chosen])]
-        return example._replace(ids=ids)
+        rows = np.split(ids, starts[1:])
+        return [example._replace(ids=row) for example, row in zip(examples, rows, strict=True)]
 
     def _neighbours(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
         likeness = (self._directions[ids] @ self._directions.T).float().cpu().numpy()
