@@ -13,7 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.end_to_end import comments, records
+from benchmarks.end_to_end import records
+from benchmarks.held_out import comments
 from tests.support.kafka import Kafka
 from tests.support.redis import RedisServer
 from tests.support.worker import Site

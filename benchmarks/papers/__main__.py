@@ -37,4 +37,5 @@ def main():
     toxic_spans.compare(arms, rows, given.data)
 
 
-main()
+if __name__ == "__main__":
+    main()
