@@ -17,6 +17,11 @@ class Metrics:
         self.pending = Gauge(
             "showcause_http_pending_posts", "Work in hand, as --max-pending counts it.", registry=registry
         )
+        self.dropped = Counter(
+            "showcause_http_dropped_connections",
+            "Closed to keep within --max-connections.",
+            registry=registry,
+        )
         self.batch = Histogram(
             "showcause_http_batch_posts",
             "Posts that shared a batch.",

@@ -12,6 +12,7 @@ from showcause.policy import PolicyWatcher
 from showcause.post import PostFormat
 from showcause_cli.assembly import build_engine
 from showcause_cli.http.app import create_app
+from showcause_cli.http.connections import capped
 from showcause_cli.http.service import Service
 from showcause_cli.settings.http import HttpConfig
 from showcause_cli.settings.moderation import EngineConfig
@@ -74,6 +75,7 @@ def _server(service: Service) -> uvicorn.Server:
     server = uvicorn.Server(
         uvicorn.Config(
             create_app(service),
+            http=capped(service.config.max_connections, service.metrics),
             # An access log would hold `?key=`.
             access_log=False,
             log_config=None,

@@ -22,6 +22,7 @@ class HttpConfig:
     max_body_bytes: int = 1_000_000
     max_posts: int = 100
     max_pending: int = 256
+    max_connections: int = 4000
 
 
 def _config(api_key: str | None, api_key_file: Path | None, **others: Any) -> HttpConfig:
@@ -75,6 +76,12 @@ http_settings = grouped(
         "Posts in hand at which new requests get 429. A long post counts once for each 500 characters.",
         type=click.IntRange(1),
         default=HttpConfig.max_pending,
+    ),
+    setting(
+        "--max-connections",
+        "Open connections past which the longest idle one is closed. Keep it below `ulimit -n`.",
+        type=click.IntRange(1),
+        default=HttpConfig.max_connections,
     ),
 )
 """Passes `http_config: HttpConfig`."""
