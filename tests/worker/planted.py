@@ -12,13 +12,13 @@ def program(bug):
 def acknowledge_early():
     from showcause_workers.pipeline import Pipeline
 
-    handle = Pipeline.handle
+    deliver = Pipeline._deliver
 
-    async def mutant(self, batch):
+    async def mutant(self, batch, outcomes):
         batch.acknowledge()
-        await handle(self, batch)
+        await deliver(self, batch, outcomes)
 
-    Pipeline.handle = mutant
+    Pipeline._deliver = mutant
 
 
 def _on_reading(texts_trip):

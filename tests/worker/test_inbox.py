@@ -24,11 +24,12 @@ def test_batches_are_bounded_and_hold_every_record_once_in_order(runs):
     async def run():
         inbox, done = Inbox(), asyncio.Event()
 
-        async def handle(batch):
-            batches.append(batch.records)
-            batch.acknowledge()
-            if inbox.acknowledged[PARTITION] == 10**7:
-                done.set()
+        async def handle(handed_out):
+            async for batch in handed_out:
+                batches.append(batch.records)
+                batch.acknowledge()
+                if inbox.acknowledged[PARTITION] == 10**7:
+                    done.set()
 
         inbox.put([*records, Position(PARTITION, 10**7)])
         agent = asyncio.create_task(inbox.hand_out(handle))
@@ -46,8 +47,8 @@ def test_a_full_inbox_has_no_room_until_a_revocation_gives_up_the_batch_and_all_
     async def run():
         inbox, begun, offsets = Inbox(), asyncio.Event(), []
 
-        async def handle(batch):
-            offsets.append(batch.records[0].offset)
+        async def handle(batches):
+            offsets.append((await anext(batches)).records[0].offset)
             begun.set()
             await asyncio.Event().wait()
 

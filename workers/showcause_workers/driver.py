@@ -9,7 +9,7 @@ committed.
 import asyncio
 import logging
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Coroutine, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -21,7 +21,7 @@ from mode import Service
 from showcause_workers import metrics
 from showcause_workers.cluster import Cluster, explained
 from showcause_workers.health import Health
-from showcause_workers.inbox import BATCH_BYTES, BATCH_RECORDS, Batch, Entry, Inbox, Position, weight
+from showcause_workers.inbox import BATCH_BYTES, BATCH_RECORDS, Entry, Handler, Inbox, Position, weight
 
 log = logging.getLogger(__name__)
 faust_log = logging.getLogger("faust.services")
@@ -221,7 +221,7 @@ class Consumer(stock.Consumer):
         self.joined.set()
 
     async def release(self) -> None:
-        """Finish or give up the batch in hand, and commit, within the two deadlines."""
+        """Finish or give up the batches in hand, and commit, within the two deadlines."""
         self._health.waiting["group"] = "rebalancing"
         held_up = self._health.waiting.keys() & {"deciding", "delivery"}
         await self.inbox.revoke(0 if held_up else BATCH_GRACE_SECONDS)
@@ -240,7 +240,7 @@ class Consumer(stock.Consumer):
 class Stream(faust.Stream[bytes]):
     logger = faust_log
 
-    async def each_batch(self, handle: Callable[[Batch], Awaitable[None]]) -> None:
+    async def each_batch(self, handle: Handler) -> None:
         """Stands in for `noack_take`, which acknowledges nothing either. It never returns."""
         await cast(App, self.app).source.inbox.hand_out(handle)
 

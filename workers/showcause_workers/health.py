@@ -23,7 +23,8 @@ class Health:
     def __init__(self, stall_seconds: float = math.inf) -> None:
         self.waiting = {"group": "not joined yet"}
         self._stall_seconds = stall_seconds
-        self._last_progress: float | None = None
+        self._at_work = 0
+        self._last_progress = 0.0
 
     @property
     def ready(self) -> bool:
@@ -31,7 +32,7 @@ class Health:
 
     @property
     def alive(self) -> bool:
-        return self._last_progress is None or time.monotonic() - self._last_progress < self._stall_seconds
+        return not self._at_work or time.monotonic() - self._last_progress < self._stall_seconds
 
     def wait_for(self, what: str, cause: str) -> None:
         if what not in self.waiting:
@@ -44,16 +45,16 @@ class Health:
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        """Inside, the work loop owes a call to `progress` every `stall_seconds`."""
-        self._last_progress = time.monotonic()
+        """Inside, the work loop owes a call to `progress` every `stall_seconds`. Blocks may overlap."""
+        self._at_work += 1
+        self.progress()
         try:
             yield
         finally:
-            self._last_progress = None
+            self._at_work -= 1
 
     def progress(self) -> None:
-        if self._last_progress is not None:
-            self._last_progress = time.monotonic()
+        self._last_progress = time.monotonic()
 
 
 class Retries:

@@ -7,7 +7,7 @@ together with all that follow it, in `revoke`, after which the consumer starts a
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -42,15 +42,21 @@ class Batch(NamedTuple):
     """Allows the offsets to be committed. Does not block, and does not promise that they will be."""
 
 
+Handler: TypeAlias = Callable[[AsyncIterator[Batch]], Awaitable[None]]
+"""It must acknowledge the batches in their order, and leave nothing running when it ends."""
+
+
 class Inbox:
     def __init__(self) -> None:
         self.acknowledged: dict[TopicPartition, int] = {}
         """The next offset to read in each partition."""
         self._entries: deque[Entry] = deque()
         self._bytes = 0
-        self._arrived = asyncio.Event()
+        self._in_hand = 0
+        self._changed = asyncio.Event()
         self._taken = asyncio.Event()
-        self._in_hand = asyncio.Lock()
+        self._idle = asyncio.Event()
+        self._idle.set()
         self._deadline: asyncio.Timeout | None = None
 
     @property
@@ -67,38 +73,48 @@ class Inbox:
         for entry in entries:
             self._entries.append(entry)
             self._bytes += weight(entry)
-        self._arrived.set()
+        self._changed.set()
 
-    async def hand_out(self, handle: Callable[[Batch], Awaitable[None]]) -> None:
-        """Give `handle` whatever is waiting, without lingering for more, batch after batch, for ever."""
+    async def hand_out(self, handle: Handler) -> None:
+        """Call `handle` with the batches that come before the next revocation, again and again, for ever."""
         while True:
             while not self._entries:
-                self._arrived.clear()
-                await self._arrived.wait()
-            async with self._in_hand:
-                await self._handle_until_revoked(handle, self._take())
+                await self._change()
+            self._idle.clear()
+            self._deadline = deadline = asyncio.timeout(None)
+            try:
+                async with deadline:
+                    await handle(self._batches(deadline))
+            except TimeoutError:
+                if not deadline.expired():
+                    raise
+            finally:
+                if self._in_hand:
+                    log.warning("batch_given_up", extra={"records": self._in_hand})
+                self._deadline, self._in_hand = None, 0
+                self._idle.set()
 
     async def revoke(self, grace_seconds: float) -> None:
-        """Drop what is waiting, and return once the batch in hand is finished or given up."""
+        """Drop what is waiting, and return once the batches in hand are finished or given up."""
         self._entries.clear()
         self._bytes = 0
         self._taken.set()
         if self._deadline and self._deadline.when() is None:
             self._deadline.reschedule(asyncio.get_running_loop().time() + grace_seconds)
-        async with self._in_hand:
-            pass
+            self._changed.set()
+        await self._idle.wait()
 
-    async def _handle_until_revoked(self, handle: Callable[[Batch], Awaitable[None]], batch: Batch) -> None:
-        self._deadline = deadline = asyncio.timeout(None)
-        try:
-            async with deadline:
-                await handle(batch)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            log.warning("batch_given_up", extra={"records": len(batch.records)})
-        finally:
-            self._deadline = None
+    async def _batches(self, deadline: asyncio.Timeout) -> AsyncIterator[Batch]:
+        """Each holds whatever is waiting when it is asked for, without lingering for more."""
+        while deadline.when() is None:
+            if self._entries:
+                yield self._take()
+            else:
+                await self._change()
+
+    async def _change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
 
     def _take(self) -> Batch:
         records: list[ConsumerRecord] = []
@@ -117,5 +133,11 @@ class Inbox:
                 records.append(entry)
                 offsets[TopicPartition(entry.topic, entry.partition)] = entry.offset + 1
         self._bytes -= size
+        self._in_hand += len(records)
         self._taken.set()
-        return Batch(records, lambda: self.acknowledged.update(offsets))
+
+        def acknowledge() -> None:
+            self.acknowledged.update(offsets)
+            self._in_hand -= len(records)
+
+        return Batch(records, acknowledge)

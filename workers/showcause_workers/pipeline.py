@@ -1,8 +1,9 @@
-"""The agent's work on one batch. The order of its steps is the delivery guarantee."""
+"""The agent's work on its batches. The order of its steps is the delivery guarantee."""
 
+import asyncio
 import collections
 import logging
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from showcause_workers import metrics
 from showcause_workers.deciding import Decider
@@ -20,13 +21,28 @@ class Pipeline:
         self._delivery = delivery
         self._health = health
 
-    async def handle(self, batch: Batch) -> None:
-        """Safe to cancel or kill at any point: whatever was not acknowledged is read again."""
-        with self._health.working():
-            outcomes = await self._decider.decide(batch.records)
-            with metrics.STAGE_SECONDS.labels("deliver").time():
-                confirmed = await self._delivery.deliver(outcomes)
-            batch.acknowledge()
+    async def handle(self, batches: AsyncIterator[Batch]) -> None:
+        """Decide each batch while the one before it is delivered.
+
+        Safe to cancel or kill at any point: whatever was not acknowledged is read again.
+        """
+        delivering = None
+        try:
+            async with asyncio.TaskGroup() as group:
+                async for batch in batches:
+                    with self._health.working():
+                        outcomes = await self._decider.decide(batch.records)
+                    # An offset stands for all before it, so a batch must never overtake an unconfirmed one.
+                    if delivering:
+                        await delivering
+                    delivering = group.create_task(self._deliver(batch, outcomes))
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _deliver(self, batch: Batch, outcomes: Sequence[Outcome]) -> None:
+        with self._health.working(), metrics.STAGE_SECONDS.labels("deliver").time():
+            confirmed = await self._delivery.deliver(outcomes)
+        batch.acknowledge()
         if batch.records:
             _report(batch, confirmed)
 
