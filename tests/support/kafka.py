@@ -82,6 +82,8 @@ inter.broker.listener.name=PLAIN
 listeners=PLAIN://127.0.0.1:{port}
 listener.security.protocol.map=PLAIN:PLAINTEXT,CONTROLLER:PLAINTEXT
 log.dirs={folder}/second
+group.initial.rebalance.delay.ms=0
+offsets.topic.num.partitions=1
 broker.heartbeat.interval.ms=500
 log.cleaner.dedupe.buffer.size=2097152
 """
