@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from showcause import Moderator
 from showcause_models.bundle import Bundle
+from showcause_training import early_exit
 from showcause_training.data.row import Row
-from showcause_training.early_exit import highest_bars
+from showcause_training.early_exit import highest_bars, with_exit_bars
 from showcause_training.predictions import predict
+from tests.models.test_behaviours import CASES
 from tests.training.rows import spam_rows, trained_from_a_backbone
 
 ROWS = [Row(row["text"], {}) for row in spam_rows(1400)][1200:]
@@ -36,6 +39,19 @@ def test_a_rare_category_that_the_exit_guesses_badly_gets_a_lower_bar():
     assert highest_bars(guesses[None], scores, np.array([0.2, 0.2])) == pytest.approx(
         np.array([[0.2, 0.045]])
     )
+
+
+def test_what_a_sentence_takes_from_its_context_does_not_lower_the_bars(monkeypatch):
+    monkeypatch.setattr(early_exit, "_FEWEST_FLAGS", 0)
+    default = Bundle.load()
+    rows = [Row(". ".join(case[language] for case in CASES), {}) for language in ("en", "fr")]
+
+    def bars(context_weight):
+        bundle = Bundle(default.folder, replace(default.manifest, context_weight=context_weight))
+        fitted = with_exit_bars(predict(bundle, rows, early_exit=False), 1)
+        return np.array([each.exit_below for each in fitted.categories])
+
+    assert bars(0.5) == pytest.approx(bars(0), abs=1e-4)
 
 
 def test_too_few_flags_give_a_bundle_no_exit(tmp_path):

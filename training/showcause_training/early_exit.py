@@ -8,9 +8,9 @@ from showcause_models.calibration import Array, logit, sigmoid
 from showcause_models.manifest import Manifest
 from showcause_training.predictions import Predictions, predict
 
-_NEAR = 1 / 6
+_NEAR = 1 / 12
 """A window is near a flag from this share of the threshold on. Such windows decide how scores rank."""
-_BELOW_THE_BAR = 0.005
+_BELOW_THE_BAR = 0.02
 """The share of a category's near windows that its own bar would let go. Other bars hold most of them back."""
 _LOWEST_BAR = 0.05
 """As a share of near. Without this floor, a few odd windows could hold back most harmless text."""
@@ -27,8 +27,10 @@ def with_exit_bars(full: Predictions, threads: int) -> Manifest:
     full = full.only(
         [i for i, each in enumerate(full.inferred) if each and (each.window_scores() >= near).any()]
     )
-    guesses = [_guesses(full, number, threads) for number in range(len(manifest.heads.exit_layers))]
-    return _with_bars(manifest, highest_bars(np.array(guesses), _window_scores(full), near))
+    *guesses, scores = (
+        _scores_at(stop, full, threads) for stop in range(len(manifest.heads.exit_layers) + 1)
+    )
+    return _with_bars(manifest, highest_bars(np.array(guesses), scores, near))
 
 
 def highest_bars(guesses: Array, scores: Array, near: Array) -> Array:
@@ -48,15 +50,16 @@ def _uncalibrated_thresholds(manifest: Manifest) -> Array:
     return sigmoid((logit(threshold) - bias) / slope)
 
 
-def _guesses(full: Predictions, number: int, threads: int) -> Array:
+def _scores_at(stop: int, full: Predictions, threads: int) -> Array:
+    """Each window's scores at one exit or, past the last exit, at the last layer.
+
+    Without context: a second reading gives a window its neighbours' categories, which no exit could guess.
+    """
     manifest = replace(full.bundle.manifest, context_weight=0)
     bars = np.zeros((len(manifest.heads.exit_layers), len(manifest.categories)))
-    bars[number] = 2  # Every window leaves here.
-    return _window_scores(predict(Bundle(full.bundle.folder, _with_bars(manifest, bars)), full.rows, threads))
-
-
-def _window_scores(predictions: Predictions) -> Array:
-    return np.concatenate([each.window_scores() for each in predictions.inferred if each])
+    bars[stop:] = 2  # Every window leaves here.
+    alone = predict(Bundle(full.bundle.folder, _with_bars(manifest, bars)), full.rows, threads)
+    return np.concatenate([each.window_scores() for each in alone.inferred if each])
 
 
 def _with_bars(manifest: Manifest, bars: Array) -> Manifest:
