@@ -68,7 +68,7 @@ class LocalTriton:
         return self._process.pid if self._process else None
 
     def start(self) -> None:
-        """Return once the models are loaded and warm. Does nothing if it is already running."""
+        """Return once the models are warm and every port is open. Does nothing if it is already running."""
         if self._process:
             return
         with self.log.open("wb") as log:
@@ -112,17 +112,22 @@ class LocalTriton:
         ]
 
     def _ready(self) -> bool:
-        try:
-            with contextlib.closing(HTTPConnection(HOST, self.http_port, timeout=5)) as connection:
-                connection.request("GET", "/v2/health/ready")
-                return connection.getresponse().status == 200
-        except (OSError, HTTPException):
-            return False
+        # Triton reports ready before it opens its metrics port.
+        return _answers(self.http_port, "/v2/health/ready") and _answers(self.metrics_port, "/metrics")
 
     def _cause(self) -> str:
         lines = self.log.read_text(encoding="utf-8", errors="replace").splitlines() or ["it wrote no log"]
         # Not just any error: with no GPU it logs some and goes on.
         return next((line for line in lines if "failed to load" in line), lines[-1])
+
+
+def _answers(port: int, path: str) -> bool:
+    try:
+        with contextlib.closing(HTTPConnection(HOST, port, timeout=5)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
 
 
 def _free_ports(count: int) -> list[int]:

@@ -1,0 +1,16 @@
+"""The Triton server that the demo and the tests start."""
+
+import socket
+import time
+from types import SimpleNamespace
+
+from showcause_training.triton import local
+
+
+def test_every_port_is_open_as_soon_as_it_has_started(start_triton, monkeypatch):
+    # A pause between polls would usually hide the moment at which only some ports are open.
+    monkeypatch.setattr(local, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: None))
+    server = start_triton()
+    for port in (server.metrics_port, server.http_port, server.grpc_port):
+        with socket.socket() as probe:
+            assert probe.connect_ex((local.HOST, port)) == 0
