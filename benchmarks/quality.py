@@ -14,6 +14,10 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks.held_out import rows_of
+from showcause.passage import Passage
+from showcause.policy import Policy
+from showcause.policy.judge import judge
+from showcause.post import Post
 from showcause_models.bundle import Bundle
 from showcause_training.data.layouts import LANGUAGES
 from showcause_training.data.row import Row
@@ -119,6 +123,17 @@ def evasion(predict_rows, toxic, rng):
         )
 
 
+def blocks(name, *sets):
+    """What the default policy would remove with no person looking."""
+    book, blocked = Policy.load(None, sets[0].bundle).rulebook(None), defaultdict(list)
+    for each in sets:
+        for row, reading in zip(each.rows, each.readings, strict=True):
+            verdict = judge(book, Post.from_text(row.text), [(Passage("text", row.text, "plain"), reading)])
+            blocked["harmful" if row.positive else "harmless"].append(verdict.action == "block")
+    for kind, rows in sorted(blocked.items()):
+        show(f"blocked by default: {name}, {sum(rows)} of {len(rows)} {kind}", fmean(rows))
+
+
 def flags_kept(bundle, measured):
     """Of the flags that the whole network gives on all the sets, the share that the early exit keeps."""
     kept = defaultdict(list)
@@ -138,13 +153,13 @@ def main():
     parser.add_argument("--model", type=Path)
     parser.add_argument("--no-early-exit", action="store_true", help="and count the flags that it would lose")
     arguments = parser.parse_args()
-    bundle, rng, measured = Bundle.load(arguments.model), random.Random(0), []
+    bundle, rng, measured = Bundle.load(arguments.model), random.Random(0), {}
     predict_rows = partial(predict, bundle, early_exit=not arguments.no_early_exit)
 
     def held_out(name, wanted=None):
         rows = list(filter(wanted, rows_of(name, arguments.data)))
-        measured.append(predict_rows(rows))
-        return measured[-1]
+        measured[name] = predict_rows(rows)
+        return measured[name]
 
     print(bundle.label)
     toxic = held_out("semeval")
@@ -170,8 +185,10 @@ def main():
     )
     long_text(predict_rows, toxic, everyday, rng)
     evasion(predict_rows, toxic, rng)
+    for family in ("tatoeba", "goemotions", "openai", "ethos", "hatecheck"):
+        blocks(family, *(each for name, each in measured.items() if name.startswith(family)))
     if arguments.no_early_exit:
-        flags_kept(bundle, measured)
+        flags_kept(bundle, measured.values())
 
 
 if __name__ == "__main__":
