@@ -9,7 +9,9 @@ from showcause_cli.main import main
 from tests.support.bundles import save_backbone
 
 FILLER = ["you", "are", "the", "post", "this", "of", "and", "hello", "world", "text"]
-QUICK = "[schedule]\nepochs = 25\nlearning_rate = 3e-3\nhead_learning_rate = 1e-2\ntypos = 0\n"
+UNTIMED = "[schedule]\nminutes = 1000\n"
+"""Or, on a busy machine, the clock would set the learning rate, and two runs would differ."""
+QUICK = f"{UNTIMED}epochs = 25\nlearning_rate = 3e-3\nhead_learning_rate = 1e-2\ntypos = 0\n"
 
 
 def run(*arguments):

@@ -19,7 +19,7 @@ from showcause_training.loss import inside_and_begins, padded
 from showcause_training.recipe import Backbone, DataSet, Schedule, Teacher
 from showcause_training.weights import load_weights
 from tests.support.bundles import save_backbone, sentencepiece_tokenizer
-from tests.training.rows import FILLER, arguments_from_a_backbone, run, spam_rows, write_rows
+from tests.training.rows import FILLER, UNTIMED, arguments_from_a_backbone, run, spam_rows, write_rows
 
 
 def encoder_of(draft):
@@ -101,7 +101,7 @@ def test_keep_is_the_share_of_the_distilled_weights(trained, tmp_path):
     data, recipe = write_rows(tmp_path / "rows.jsonl", spam_rows(200)), tmp_path / "recipe.toml"
 
     def bias(keep):
-        recipe.write_text(f"[schedule]\nepochs = 4\n[teacher]\nname = '{tmp_path / 'large'}'\nkeep = {keep}")
+        recipe.write_text(f"{UNTIMED}epochs = 4\n[teacher]\nname = '{tmp_path / 'large'}'\nkeep = {keep}")
         arguments = ["--data", data, "--model", trained, "--recipe", recipe, "--threads", 1]
         result = run("train", *arguments, "--out", tmp_path / str(keep))
         assert result.exit_code == 0, result.output

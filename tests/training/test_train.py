@@ -17,7 +17,7 @@ from showcause_training.predictions import predict
 from showcause_training.recipe import DataSet, Schedule
 from showcause_training.run import refuse_if_worse
 from showcause_training.weights import load_weights
-from tests.training.rows import FILLER, QUICK, run, spam_rows, write_rows
+from tests.training.rows import FILLER, QUICK, UNTIMED, run, spam_rows, write_rows
 
 
 def test_a_bundle_trained_from_a_backbone_flags_new_text_with_its_evidence(trained):
@@ -49,7 +49,7 @@ def test_pulling_back_moves_the_encoder_towards_its_start_and_leaves_the_heads(t
 
     def change(share):
         recipe, out = tmp_path / "recipe.toml", tmp_path / str(share)
-        recipe.write_text(f"[schedule]\nepochs = 1\npull_back = {share}")
+        recipe.write_text(f"{UNTIMED}epochs = 1\npull_back = {share}")
         result = run(
             "train", "--data", data, "--model", trained, "--recipe", recipe, "--out", out, "--threads", 1
         )
@@ -122,7 +122,7 @@ def test_an_unknown_label_teaches_its_heads_nothing(tiny_bundle):
 def test_a_run_that_is_killed_resumes_to_the_same_weights(tiny_bundle, tmp_path, monkeypatch):
     monkeypatch.setattr("showcause_training.loop._CHECKPOINT_SECONDS", 0)
     rows = [Row(f"{word} idiot", {"insult": 1}, spans=(Span(None, 0, 2),), source="s") for word in FILLER]
-    schedule = Schedule(tokens_per_batch=16, embedding_learning_rate=1e-3)
+    schedule = Schedule(minutes=1000, tokens_per_batch=16, embedding_learning_rate=1e-3)
 
     def fit(checkpoint, batches_before_kill=None):
         network, encoder = tiny_draft(tiny_bundle)

@@ -28,7 +28,8 @@ class Trainer:
     """Several threads each work out a step of their own and apply it to the shared weights.
 
     Unlike threads inside one matrix product, they never wait for each other, so a busy machine slows
-    training only in proportion. One thread with an epoch limit repeats exactly from its seed.
+    training only in proportion. One thread repeats exactly from its seed, so long as it never uses a larger
+    share of its minutes than of its epochs: the larger share sets the learning rate.
 
     A GPU has one thread. Processes that Accelerate started take turns at the batches, and average their
     gradients and clocks at each step, so that their weights stay equal and they stop together.
