@@ -202,6 +202,11 @@ def test_a_pattern_that_would_backtrack_for_ever_ends(under):
         ("the zork game", "the zork game, zork", ["zork"]),
         ("big", "big deal", ["big deal"]),
         ("ok.bad.example", "https://ok.bad.example https://bad.example", ["bad.example"]),
+        ("noob", "https://noob.bad.example", ["noob.bad.example"]),
+        ("noob", "https://noob-zork.example", ["noob-zork.example"]),
+        ("zork", "https://best-zork.example https://ﬁ-zork.example", []),
+        ("zork", "https://ﬁ-zork.bad.example", ["ﬁ-zork.bad.example"]),
+        ("ok.example", "https://zork.ok.example", []),
     ],
 )
 def test_an_allowed_term_cancels_its_own_evidence_and_no_other(under, allowed, text, left):

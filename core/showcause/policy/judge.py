@@ -97,7 +97,7 @@ def _claims(
     listed = [(rule, matches) for rule in lists if (matches := rule.terms.find(passage))]
     if not (inferred or listed):
         return
-    allowed = merged(part for terms in allow for match in terms.find(passage) for part in match)
+    allowed = merged(part for terms in allow for match in terms.find(passage) for part in match.term)
     for category, finding in inferred:
         if marks := _model_marks(passage, finding, allowed):
             yield Claim(category, finding.score, finding.severity, marks, None)
@@ -127,8 +127,8 @@ def _list_marks(passage: Passage, matches: list[Match], allowed: list[Range]) ->
     return [
         Mark(passage.field, start, end, 1.0, "list")
         for match in matches
-        if any(any(without(*part, allowed)) for part in match)
-        for start, end in match
+        if any(any(without(*part, allowed)) for part in match.term)
+        for start, end in match.evidence
     ]
 
 

@@ -1,9 +1,9 @@
 """Words, hosts and patterns in a passage. The time taken doesn't grow with the number of terms."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 from ahocorasick_rs import AhoCorasick
@@ -27,8 +27,16 @@ _LINK_HOST = regex.compile(
 _HOST_TERM = regex.compile(rf"(?i)(?:https?://)?(?:www\.)?((?:{_LABEL}+\.)+\p{{L}}{_LABEL}+)/?", regex.V1)
 _MOST_LABELS = 12
 
-Match = list[Range]
-"""One occurrence in the text as sent: one range, or several where it crosses markup."""
+Locate = Callable[[int, int], list[Range]]
+"""Gives where a range stands in the text as sent: one range, or several where it crosses markup."""
+
+
+class Match(NamedTuple):
+    """One occurrence in the text as sent."""
+
+    term: list[Range]
+    evidence: list[Range]
+    """The same, except that a word in a link's host shows the whole host."""
 
 
 class Terms:
@@ -85,14 +93,24 @@ class Terms:
             for domain in _DOMAIN.finditer(text):
                 if _is_under(domain[0], self._bare_hosts):
                     found.append(passage.from_normalised(*domain.span()))
-        for host, match in _link_hosts(passage):
-            if _is_under(host, self._hosts) or any(self._words_in(host)):
-                found.append(match)
         for pattern in self._patterns:
             # Normalising undoes disguises, but it also drops links and rewrites digits: try both forms.
             found += (passage.from_normalised(*each) for each in _occurrences(pattern, text))
             found += (passage.from_visible(*each) for each in _occurrences(pattern, passage.visible.text))
-        return [match for match in found if match]
+        matches = [Match(parts, parts) for parts in found if parts]
+        for link, locate in _links(passage):
+            matches += self._in_host(link, locate)
+        return matches
+
+    def _in_host(self, link: regex.Match[str], locate: Locate) -> Iterator[Match]:
+        host = _folded(link[1])
+        first, last = link.span(1)
+        if _is_under(host, self._hosts):
+            yield Match(whole := locate(first, last), whole)
+        elif words := list(self._words_in(host)):
+            # Folding can lengthen a host, and its words must still lie inside the link.
+            ranges = ((min(first + start, last - 1), min(first + end, last)) for start, end in words)
+            yield Match([part for each in ranges for part in locate(*each)], locate(first, last))
 
     def _words_in(self, text: str, passage: Passage | None = None) -> Iterator[Range]:
         if self._automaton is None:
@@ -121,15 +139,15 @@ def _is_boundary(text: str, position: int, passage: Passage | None) -> bool:
     return any(character.isspace() for character in passage.visible.text[start:end])
 
 
-def _link_hosts(passage: Passage) -> Iterator[tuple[str, Match]]:
-    """Hosts of the links that a reader sees, then of those that markup hides."""
+def _links(passage: Passage) -> Iterator[tuple[regex.Match[str], Locate]]:
+    """The links that a reader sees, then those that markup hides."""
     text = passage.visible.text
     if "//" in text or "ww." in text.lower():
         for link in _LINK_HOST.finditer(text):
-            yield _folded(link[1]), passage.from_visible(*link.span(1))
+            yield link, passage.from_visible
     for start, end in passage.hidden:
         for link in _LINK_HOST.finditer(passage.sent, start, end):
-            yield _folded(link[1]), [link.span(1)]
+            yield link, lambda *part: [part]
 
 
 def _folded(host: str) -> str:
