@@ -153,6 +153,8 @@ def test_a_community_can_be_stricter_than_the_floor(under):
         ),
         ("https://bad.example/", "看bad.example吧 ｂａｄ.example.", ["bad.example", "ｂａｄ.example"]),
         ("bad.example", "https://b\u200bad.example", ["b\u200bad.example"]),
+        ("bad.example", "https://my_blog.bad.example/a", ["my_blog.bad.example"]),
+        ("bad.example", "_https://bad.example_ _https://bad.example._", ["bad.example", "bad.example"]),
         ("bad.example", "not-bad.example https://bad.example.org https://bad.example@ok.example", []),
     ],
 )
