@@ -32,6 +32,7 @@ _ENTITY = r"(?P<entity>&(?:\#[0-9]{1,32};?|\#x[0-9a-f]{1,32};?|[a-z][a-z0-9]{1,3
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII | re.MULTILINE
 
 _HTML = re.compile("|".join((_COMMENT, _SCRIPT, _TAG, _ENTITY)), _FLAGS)
+_ENTITIES = re.compile(_ENTITY, _FLAGS)
 _MARKDOWN = re.compile(
     "|".join(
         (
@@ -66,11 +67,20 @@ class _Change(NamedTuple):
 
 
 def visible(source: str, markup: Markup) -> Visible:
+    return _changed(source, _markdown(source) if markup == "markdown" else _html(source))
+
+
+def unescaped(source: str) -> Rewritten:
+    """With only its entities read, as a browser reads the target of a link."""
+    return _changed(source, map(_html_change, _ENTITIES.finditer(source))).rewritten
+
+
+def _changed(source: str, changes: Iterable[_Change]) -> Visible:
     parts: list[str] = []
     edits: list[Edit] = []
     hidden: list[Range] = []
     position = length = 0
-    for start, end, shown, is_markup in sorted(_markdown(source) if markup == "markdown" else _html(source)):
+    for start, end, shown, is_markup in sorted(changes):
         parts += source[position:start], shown
         length += start - position
         edits.append((length, length + len(shown), start, end))

@@ -52,3 +52,15 @@ def test_a_word_is_found_across_markup_and_markup_is_never_evidence(markup, text
 def test_a_list_sees_the_host_behind_a_link(under, markup, text):
     check = under('lists = [{id = "l", category = "own", terms = ["bad.example"]}]')
     assert quotes(check(text, markup=markup)) == ["bad.example"]
+
+
+@pytest.mark.parametrize(
+    ("target", "host"),
+    [
+        ("https:&#x2F;&#x2F;bad.example&#x2F;x", "bad.example"),
+        ("//bad&#46;example?a&amp;b", "bad&#46;example"),
+    ],
+)
+def test_a_list_sees_the_host_behind_a_link_that_is_written_with_entities(under, target, host):
+    check = under('lists = [{id = "l", category = "own", terms = ["bad.example"]}]')
+    assert quotes(check(f'&amp; <a href="{target}">a</a>', markup="html")) == [host]

@@ -2,15 +2,17 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import regex
 from ahocorasick_rs import AhoCorasick
 
+from showcause.markup import unescaped
 from showcause.passage import Passage
 from showcause.ranges import Range
 from showcause_models.normalise import normalise
+from showcause_models.rewrite import Rewritten
 
 MAX_PATTERN_MATCHES = 1_000
 """One search is linear, but finding every match of some patterns is not."""
@@ -147,8 +149,16 @@ def _links(passage: Passage) -> Iterator[tuple[regex.Match[str], Locate]]:
         for link in _LINK_HOST.finditer(text):
             yield link, passage.from_visible
     for start, end in passage.hidden:
-        for link in _LINK_HOST.finditer(passage.sent, start, end):
-            yield link, lambda *part: [part]
+        markup = passage.sent[start:end]
+        if "//" in markup or "&" in markup or "ww." in markup.lower():
+            target = unescaped(markup)
+            for link in _LINK_HOST.finditer(target.text):
+                yield link, partial(_in_markup, target, start)
+
+
+def _in_markup(target: Rewritten, offset: int, start: int, end: int) -> list[Range]:
+    start, end = target.source_range(start, end)
+    return [(offset + start, offset + end)]
 
 
 def _folded(host: str) -> str:
