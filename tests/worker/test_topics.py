@@ -1,5 +1,6 @@
 """Topics as they really are. Each test ends at a lag of 0, so the commits pass every gap."""
 
+import contextlib
 import json
 import random
 
@@ -43,6 +44,31 @@ def test_a_compacted_topic_is_read_across_its_gaps(make_site, kafka):
     wait_until(lambda: len(kafka.read(site.posts)) == 3, "the log cleaner")
     site.start()
     assert ids(site.settle()) == [0, 399, 400]
+
+
+def test_a_transaction_marker_that_compaction_emptied_stops_no_partition(make_site, kafka, showcause):
+    eager = {"segment.ms": 1, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": 0}
+    site = make_site(posts_config={"cleanup.policy": "compact", **eager})
+    crashed, successor = (Producer(kafka.config(**{"transactional.id": site.group})) for _ in range(2))
+    crashed.init_transactions()
+    crashed.begin_transaction()
+    crashed.produce(site.posts, *posts(["aborted"]), key=b"thread")
+    crashed.flush()
+    successor.init_transactions()
+
+    def emptied():
+        """No client shows markers, so this reads the first batch's header from the broker's disk."""
+        site.publish(posts(["committed"]), key=b"thread")  # The cleaner needs new records for each pass.
+        header = b""
+        with contextlib.suppress(FileNotFoundError):
+            header = (kafka.log.parent / "data" / f"{site.posts}-0" / f"{0:020}.log").read_bytes()
+        is_marker, count = int.from_bytes(header[21:23]) & 0x20, int.from_bytes(header[57:61])
+        return is_marker and count == 0
+
+    wait_until(emptied, "the log cleaner", interval=0.5)
+    site.start()
+    assert set(ids(site.settle())) == {"committed"}
+    assert showcause("replay", "--since", "earliest").returncode == 0
 
 
 def test_tombstones_and_filtered_events_are_skipped_and_counted(site):

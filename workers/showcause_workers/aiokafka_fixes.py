@@ -1,4 +1,4 @@
-"""Two repairs to aiokafka, for every consumer in the process. Each has a test that fails without it."""
+"""Repairs to aiokafka, for every client in the process. Each has a test that fails without it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ from aiokafka import errors
 from aiokafka.consumer import consumer, fetcher
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.memory_records import _MemoryRecordsPy
 
@@ -14,6 +15,7 @@ from aiokafka.record.memory_records import _MemoryRecordsPy
 def install() -> None:
     consumer.GroupCoordinator = _Coordinator
     fetcher.MemoryRecords = _Records
+    fetcher.PartitionRecords = _PartitionRecords
 
 
 class _Coordinator(GroupCoordinator):  # type: ignore[misc]
@@ -33,6 +35,17 @@ class _Coordinator(GroupCoordinator):  # type: ignore[misc]
                 self.coordinator_dead()
             raise error
         return response
+
+
+class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
+    """Passes a transaction's marker that compaction has emptied, as Kafka's own client does.
+
+    aiokafka raises on each try at reading one, which would stop its partition for good.
+    """
+
+    def _contains_abort_marker(self, next_batch: "_Batch") -> bool:
+        marker = next(next_batch, None)
+        return marker is not None and ControlRecord.parse(marker.key) == ABORT_MARKER
 
 
 class _Records(_MemoryRecordsPy):  # type: ignore[misc]
