@@ -121,6 +121,22 @@ def test_a_community_cant_go_below_the_floor(under, weakening):
         assert (decision.action, quotes(decision)) == ("review", [text])
 
 
+@pytest.mark.parametrize(
+    ("change", "text", "action"),
+    [
+        ("thresholds.self_harm = 0.01", "kill you", "block"),
+        ('lists = [{id = "l", category = "self_harm", terms = ["you"]}]', "kill you", "block"),
+        ("", "kill zork", "review"),
+        ("thresholds.self_harm = 1", "kill myself", "review"),
+        ('allow = ["myself"]', "kill myself", "review"),
+    ],
+)
+def test_only_the_bases_flags_hold_back_a_rule_of_the_floor(under, change, text, action):
+    lists = 'lists = [{id = "base", category = "self_harm", terms = ["zork"]}]'
+    check = under(f'floor = ["violence-block", "self_harm-review"]\n{lists}\n[communities.wild]\n{change}')
+    assert check(text).action == check(text, community="wild").action == action
+
+
 def test_a_community_can_be_stricter_than_the_floor(under):
     check = under('floor = ["insult-review"]\n[communities.7]\nthresholds.insult = 0.2')
     assert [check("silly").action, check("silly", community=7).action] == ["allow", "review"]

@@ -56,11 +56,12 @@ def judge(book: Rulebook, post: Post, read: Read) -> Verdict:
 
     upheld = [claim for claim in claims if _is_flag(book, claim)]
     flagged = {claim.category for claim in upheld}
+    floor_flagged = flagged if book.base is None else _flagged_by(book.base, floor_claims)
     fired: list[Rule] = [TRUNCATED] if post.truncated else []
     candidates: list[ListRule | LabelRule] = [*lists, *book.rules]
     for rule in candidates:
         grounds = [claim for claim in (floor_claims if rule.floor else claims) if _is_ground(rule, claim)]
-        if _fires(rule, post, grounds, flagged):
+        if _fires(rule, post, grounds, floor_flagged if rule.floor else flagged):
             fired.append(rule)
             # Whatever fires a rule is flagged, so that no action goes without its evidence.
             upheld += [claim for claim in grounds if claim not in upheld]
@@ -69,6 +70,12 @@ def judge(book: Rulebook, post: Post, read: Read) -> Verdict:
 
 def _is_flag(book: Rulebook, claim: Claim) -> bool:
     return claim.source is not None or claim.score >= book.thresholds[claim.category]
+
+
+def _flagged_by(base: Rulebook, claims: list[Claim]) -> set[str]:
+    """Through `unless_flagged`, a community's own flags could otherwise turn off a rule of the floor."""
+    own = (claim for claim in claims if claim.source is None or claim.source in base.lists)
+    return {claim.category for claim in own if _is_flag(base, claim)}
 
 
 def _unflagged(book: Rulebook, read: Read) -> dict[str, Label]:

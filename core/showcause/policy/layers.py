@@ -63,7 +63,7 @@ class Stack:
             rules[id] = structs.replace(rules[id], floor=True)
         return replace(self, rules=rules)
 
-    def rulebook(self, place: Place) -> Rulebook:
+    def rulebook(self, place: Place, base: Rulebook | None = None) -> Rulebook:
         repeated = [(rule.id, rule.tags, rule.reason) for rule in self.rules.values()]
         if len(msgspec.json.encode(repeated)) + 150 * len(self.own_categories) > MAX_RULE_BYTES:
             raise MistakeError(place, f"ids, tags and reasons come to over {MAX_RULE_BYTES:,} bytes")
@@ -82,6 +82,7 @@ class Stack:
             lists=tuple(rule for rule in self.rules.values() if isinstance(rule, ListRule)),
             allow=allow,
             community_allow=community_allow,
+            base=base,
         )
 
     def _thresholds(self, layer: Layer, place: Place) -> dict[str, float]:

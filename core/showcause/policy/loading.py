@@ -117,8 +117,8 @@ def _rulebooks(document: Document, bundle: Bundle, files: _Files) -> tuple[Ruleb
     else:
         stack = Stack(bundle.thresholds, own_categories, bundle.thresholds)
     base = stack.under(document, (), files.read_terms).with_floor(document.floor)
-    communities = {}
+    book, communities = base.rulebook(()), {}
     for name, layer in layers.items():
         place = ("communities", name)
-        communities[name] = base.under(layer, place, files.read_terms).rulebook(place)
-    return base.rulebook(()), communities
+        communities[name] = base.under(layer, place, files.read_terms).rulebook(place, book)
+    return book, communities

@@ -80,3 +80,5 @@ class Rulebook(Struct, frozen=True, kw_only=True):
     """The base's allow list."""
     community_allow: Terms | None
     """It has no hold on the floor's rules."""
+    base: "Rulebook | None"
+    """In a community's rulebook, the one that it is laid over."""
