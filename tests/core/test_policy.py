@@ -159,6 +159,7 @@ def test_a_community_can_be_stricter_than_the_floor(under):
         ("バカ", "お前はバカだ、ﾊﾞｶ", ["バカ", "ﾊﾞｶ"]),
         ("バカ", "バカンスに行く", []),
         ("バカ", "バカ ゲーム", ["バカ"]),
+        ("@ss  f*@king z o r k\u200b", "@ss f*@king zork", ["@ss f*@king zork"]),
         ("🖕", "a🖕b", ["🖕"]),
         ("zork", "@zork https://a.example/zork", []),
         ("zork", "https://best-zork.example/a", ["best-zork.example"]),

@@ -34,6 +34,8 @@ LIST = '[[lists]]\nid = "l"\ncategory = "own"\n'
         (RULE + "every_post = true\nmin_score = 0.5", 5, "can't go with"),
         (LIST, 2, "needs terms"),
         (LIST + 'terms = [\n"fine",\n"@name",\n]', 7, "empty once normalised"),
+        (LIST + 'terms = ["follow @spammer"]', 5, "would match 'follow' alone"),
+        ('allow = ["see https://a.example/x!"]', 2, "would match 'see' alone"),
         (LIST + "patterns = ['(a)\\1']", 5, "not valid RE2"),
         (LIST + "patterns = ['a*']", 5, "matches empty text"),
         (LIST + 'file = "gone.txt"', 5, "gone.txt: No such file"),

@@ -10,8 +10,8 @@ from ahocorasick_rs import AhoCorasick
 
 from showcause.markup import unescaped
 from showcause.passage import Passage
-from showcause.ranges import Range
-from showcause_models.normalise import normalise
+from showcause.ranges import Range, merged, without
+from showcause_models.normalise import Normalised, normalise
 from showcause_models.rewrite import Rewritten
 
 MAX_PATTERN_MATCHES = 1_000
@@ -28,6 +28,7 @@ _LINK_HOST = regex.compile(
     rf"(?i)(?://(?:[^\s/?#<>\"]*@)?|(?<![\w.-])(?=www\.))((?:(?:{_LABEL}|_)++[.。．])*{_LABEL}++)", regex.V1
 )
 _HOST_TERM = regex.compile(rf"(?i)(?:https?://)?(?:www\.)?((?:{_LABEL}+\.)+\p{{L}}{_LABEL}+)/?", regex.V1)
+_UNBROKEN = regex.compile(r"\S+")
 _MOST_LABELS = 12
 
 Locate = Callable[[int, int], list[Range]]
@@ -56,17 +57,20 @@ class Terms:
         return len(self._words) + len(self._hosts) + len(self._patterns)
 
     def add_term(self, term: str) -> None:
-        """Raises `ValueError` if the term could never match."""
+        """Raises `ValueError` if the term could never match, or would match without a part of it."""
         if "." in term and (host := _HOST_TERM.fullmatch(term.strip())):
             self._hosts.add(_folded(host[1]))
             self._bare_hosts.add(normalise(host[1]).text)
-        elif word := normalise(term).text.replace("\n", " "):
-            self._words.add(word)
-        else:
+            return
+        normalised = normalise(term)
+        word = normalised.text.replace("\n", " ")
+        if not word or _drops_a_word(term, normalised):
+            outcome = f"would match {word!r} alone" if word else "is empty"
             raise ValueError(
-                f"the term {term!r} is empty once normalised; for a link give its host alone, "
+                f"the term {term!r} {outcome} once normalised; for a link give its host alone, "
                 "and for a path or an @mention use a pattern"
             )
+        self._words.add(word)
 
     def add_pattern(self, pattern: str) -> None:
         """Raises `ValueError` if RE2, whose searches take linear time, can't run the pattern."""
@@ -121,6 +125,14 @@ class Terms:
         for _, start, end in self._automaton.find_matches_as_indexes(text.replace("\n", " "), True):
             if _is_boundary(text, start, passage) and _is_boundary(text, end, passage):
                 yield start, end
+
+
+def _drops_a_word(term: str, normalised: Normalised) -> bool:
+    """Normalising leaves a space where a link or a mention stood."""
+    if not normalised.steps:
+        return False
+    kept = merged(normalised.source_range(*part.span()) for part in _UNBROKEN.finditer(normalised.text))
+    return any(each.isalnum() for start, end in without(0, len(term), kept) for each in term[start:end])
 
 
 @lru_cache(maxsize=16_384)
