@@ -38,6 +38,7 @@ LIST = '[[lists]]\nid = "l"\ncategory = "own"\n'
         ('allow = ["see https://a.example/x!"]', 2, "would match 'see' alone"),
         (LIST + "patterns = ['(a)\\1']", 5, "not valid RE2"),
         (LIST + "patterns = ['a*']", 5, "matches empty text"),
+        (LIST + r"patterns = ['\b(zork|)\b']", 5, "matches empty text"),
         (LIST + 'file = "gone.txt"', 5, "gone.txt: No such file"),
         ('floor = ["hate-blok"]', 2, "did you mean 'hate-block'"),
         ('disable = ["nothing"]', 2, "unknown rule 'nothing'"),

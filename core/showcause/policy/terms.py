@@ -86,7 +86,8 @@ class Terms:
             raise ValueError(
                 f"the pattern {pattern!r} is not valid RE2 (no look-around, no back-references): {cause}"
             ) from None
-        if compiled.search(""):
+        # Empty matches beside words count towards MAX_PATTERN_MATCHES, and would flag any long post.
+        if compiled.search("") or any(not found[0] for found in compiled.finditer("a b")):
             raise ValueError(f"the pattern {pattern!r} matches empty text, and so every post")
         self._patterns.append(compiled)
 
