@@ -123,6 +123,15 @@ def test_records_larger_than_a_fetch_or_the_output_topics_stop_no_partition(make
     assert sum(letter.value() == noise[:1_047_000] for letter in letters) == 3
 
 
+def test_a_key_that_expands_past_the_largest_request_stops_no_partition(site, kafka):
+    compressed = {"compression.type": "zstd", "message.max.bytes": 200_000_000}
+    site.publish(posts([1]), key=bytes(105_000_000), config=compressed)
+    site.publish(posts([2]))
+    site.start()
+    assert ids(site.settle()) == [2]
+    assert [letter.value() for letter in kafka.read(site.dead_letters)] == posts([1])
+
+
 def test_a_run_of_very_long_posts_goes_one_at_a_time_and_causes_no_rebalance(site):
     texts = [f"post {number} " + "hello world " * 12_000 for number in range(6)]
     site.publish([json.dumps({"text": text}).encode() for text in texts])

@@ -12,15 +12,18 @@ from showcause_workers.health import Health, Retries
 from showcause_workers.outcomes import DeadLetter, Decided, Outcome
 
 TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
+MAX_MESSAGE_BYTES = 16 * 1024**2
+"""A broker hangs up on a request over `socket.request.max.bytes`, 100 MiB by default, which looks like an
+outage. A record that arrived compressed can be that large."""
 CLOSE_SECONDS = 1.0
 
 
 @contextlib.asynccontextmanager
 async def producer_for(cluster: Cluster) -> AsyncIterator[AIOKafkaProducer]:
     """Leaving the block does not wait for messages that the caller has not waited for."""
-    # The size limit is left to the broker, which alone knows each topic's.
+    # Below this size the limit is left to the broker, which alone knows each topic's.
     producer = AIOKafkaProducer(
-        **cluster.client_options(), acks="all", max_batch_size=65_536, max_request_size=2**30
+        **cluster.client_options(), acks="all", max_batch_size=65_536, max_request_size=MAX_MESSAGE_BYTES
     )
     try:
         with explained():
