@@ -6,9 +6,8 @@ Uvicorn's `limit_concurrency` won't do: it keeps the silent connections, and ref
 import asyncio
 from collections import OrderedDict
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
 from showcause_cli.http.metrics import Metrics
+from showcause_cli.http.upgrades import DecliningUpgrades
 
 
 def capped(limit: int, metrics: Metrics) -> type[asyncio.Protocol]:
@@ -16,9 +15,9 @@ def capped(limit: int, metrics: Metrics) -> type[asyncio.Protocol]:
 
     If all the others have one, that is the new connection itself.
     """
-    idle: OrderedDict[HttpToolsProtocol, None] = OrderedDict()
+    idle: OrderedDict[DecliningUpgrades, None] = OrderedDict()
 
-    class Connection(HttpToolsProtocol):
+    class Connection(DecliningUpgrades):
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
             super().connection_made(transport)
             idle[self] = None
