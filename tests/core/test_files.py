@@ -45,6 +45,10 @@ SAVED = {
     "mac.csv": f"id,text\r007,{CELL}\r8,你好",
     "spaced.csv": f"id, text\n007, {CELL}\n8, 你好\n",
     "joined.csv": f"\ufeffid,text\n007,{CELL}\n\ufeffid,text\n8,你好\n",
+    "wrapped.csv": f'id,"Reported\nby",text\n007,,{CELL}\n8,,你好\n',
+    "wrapped-twice.csv": f'Export\nid;note;"Reported\n\nby\nwhom";text\n007;;;{CELL}\n8;;;你好\n',
+    "stray-quote-in-title.csv": '"Comments\n' + CSV,
+    "stray-quote-over-quotes.csv": '"Comments\n' + CSV.replace("id,text", '"id","text"'),
     "a.tsv": f"id\ttext\n007\t{CELL}\n8\t你好\n",
 }
 

@@ -3,6 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, pairwise
 
 from showcause.files.opening import TOO_LONG, Lines
@@ -58,10 +59,13 @@ def _find_header(feed: "_Feed", lines: Lines, text_fields: Sequence[str], prefer
     above: list[str] = []
     for line in islice((line for line in feed if line.strip()), MAX_TITLE_LINES):
         delimiter = header_delimiter(line, text_fields, preferred)
-        # Under another header, a cell that says "text" is a value, such as a post's type.
-        if delimiter and not any(_heads(each, line, delimiter) for each in above):
-            feed.rewind(len(feed.taken) - 1)
-            return delimiter
+        if delimiter:
+            taken = [each for _, each in feed.taken]
+            start = _start_of_header(taken, delimiter)
+            # Under another header, a cell that says "text" is a value, such as a post's type.
+            if not any(_heads(each, "".join(taken[start:]), delimiter) for each in taken[:start]):
+                feed.rewind(start)
+                return delimiter
         above.append(line)
     if not above:
         return None
@@ -74,6 +78,17 @@ def _find_header(feed: "_Feed", lines: Lines, text_fields: Sequence[str], prefer
         f"{lines.name} has no column named {' or '.join(map(repr, text_fields))} (found: {found}); "
         "name the text's column with --text-fields, or use --format lines if each line is a post"
     )
+
+
+def _start_of_header(taken: list[str], delimiter: str) -> int:
+    """Where the row that ends on the last line begins, since a column's name can hold line breaks."""
+    reader, start = csv.reader(taken, delimiter=delimiter, strict=True, skipinitialspace=True), 0
+    with suppress(csv.Error):  # A stray quote in a title, or a header that goes on below.
+        for _ in reader:
+            if reader.line_num == len(taken):
+                return start
+            start = reader.line_num
+    return len(taken) - 1
 
 
 def _heads(line: str, row: str, delimiter: str) -> bool:
