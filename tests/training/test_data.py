@@ -1,5 +1,8 @@
 import json
+import os
 import random
+import subprocess
+import sys
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -178,3 +181,22 @@ def test_a_stray_row_of_the_other_class_does_not_take_half_the_draws(tiny_bundle
     )
     labels = [example.labels[0] for batch in islice(batches, 120) for example in batch]
     assert labels.count(0) / len(labels) == pytest.approx(0.02, abs=0.012)
+
+
+def test_typed_spans_give_the_same_row_in_every_process_so_that_its_checkpoint_is_found(tmp_path):
+    marks = [f"{who},{kind},0,3\n" for who in "ab" for kind in ("Insult", "Threat")]
+    (tmp_path / "spans.csv").write_text("annotation,type,start,end\n" + "".join(marks))
+    (tmp_path / "annotations.csv").write_text("annotation,comment_id\na,1\nb,1\n")
+    (tmp_path / "comments.csv").write_text("comment_id,text\n1,die\n")
+    script = """
+from pathlib import Path
+from showcause_training.data.layouts import DataSet, typed_spans
+print(*typed_spans(Path("comments.csv"), DataSet(files=())))
+"""
+    rows = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "01234"
+    }
+    assert len(rows) == 1

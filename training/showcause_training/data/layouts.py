@@ -101,7 +101,8 @@ def typed_spans(path: Path, data_set: DataSet) -> Iterator[Record]:
         # Most marks are insults. A rarer type that only one annotator chose is wrong as often as right.
         trusted = {kind for kind, count in votes.items() if kind and (count > 1 or kind == "insult")}
         labels = {kind: 0.0 for kind in ("hate", "profanity") if annotators and not votes[kind]}
-        labels |= {kind: 1.0 if votes[kind] > 1 else 0.8 for kind in trusted}
+        # Sorted, since a checkpoint is found by a hash of the rows, and a set's order differs by process.
+        labels |= {kind: 1.0 if votes[kind] > 1 else 0.8 for kind in sorted(trusted)}
         yield comment | {"_labels": labels, "_spans": _agreed_spans(annotators, trusted)}
 
 
