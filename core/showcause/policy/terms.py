@@ -24,9 +24,8 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _LABEL = rf"(?:{_LETTER.pattern}|{_INVISIBLE.pattern}|-)"
 _DOMAIN = regex.compile(rf"(?<!{_LABEL}){_LABEL}++(?:\.{_LABEL}++)++", regex.V1)
 # A subdomain may hold an underscore. After the last label, one is emphasis.
-_LINK_HOST = regex.compile(
-    rf"(?i)(?://(?:[^\s/?#<>\"]*@)?|(?<![\w.-])(?=www\.))((?:(?:{_LABEL}|_)++[.。．])*{_LABEL}++)", regex.V1
-)
+_HOST = rf"(?:(?:{_LABEL}|_)++[.。．](?=_*+{_LABEL}))*+_*+{_LABEL}++"
+_LINK_HOST = regex.compile(rf"(?i)(?://(?:[^\s/?#<>\"]*@)?|(?<![\w.-])(?=www\.))({_HOST})", regex.V1)
 _HOST_TERM = regex.compile(rf"(?i)(?:https?://)?(?:www\.)?((?:{_LABEL}+\.)+\p{{L}}{_LABEL}+)/?", regex.V1)
 _UNBROKEN = regex.compile(r"\S+")
 _MOST_LABELS = 12
