@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -83,7 +84,9 @@ class Scan:
             transient=True,
             redirect_stdout=False,
         )
-        size = Path(file).stat().st_size if file != "-" and Path(file).is_file() else None
+        size = None
+        with suppress(OSError):  # The reader says what is wrong.
+            size = Path(file).stat().st_size if file != "-" and Path(file).is_file() else None
         self._task = self._progress.add_task("0 posts", total=size)
 
     def __enter__(self) -> Self:

@@ -72,6 +72,7 @@ def test_check_reads_standard_input_and_prints_json(run):
         (["check", "a", "--meta", "{"], "--meta"),
         (["check", "a", "--threads", "0"], "--threads"),
         (["scan", "gone.csv"], "gone.csv"),
+        (["scan", "a post, not a file " * 20], "name too long"),
         (["scan", "."], "directory"),
         (["scan", "a.csv", "--markup", "body=html"], "--text-fields"),
         (["scan", "a.csv", "--markup", "bbcode"], "plain, html, markdown"),
