@@ -165,3 +165,11 @@ def test_a_chunk_is_found_as_it_was_typed(chunk, text, found):
 def test_every_place_lies_within_the_text(chunk, before, after):
     text = f"{before} {chunk} {after}"
     assert all(0 <= start < end <= len(text) for start, end in places(chunk, text))
+
+
+def test_rows_that_end_every_run_are_named_and_the_answered_ones_are_written(llm, annotate, tmp_path):
+    llm.script = {"a": [NOTHING], **{text: [500] * 6 for text in "bcd"}, "e": []}
+    result = annotate([{"text": text} for text in llm.script], "--concurrency", 1)
+    assert (result.exit_code, "carries on from here" in result.stderr) == (1, True)
+    assert [line[:7] for line in result.stderr.splitlines()[:-1]] == ["line 2:", "line 3:", "line 4:"]
+    assert [row["text"] for row in written(tmp_path)] == ["a"]

@@ -45,12 +45,21 @@ class Job:
             self._resume(journal)
             texts = {self._key(each.row.text): each.row.text for each in rows}
             asked = {key: text for key, text in texts.items() if key not in self._answers}
-            asyncio.run(self._ask_all(asked, concurrency, journal))
+            try:
+                asyncio.run(self._ask_all(asked, concurrency, journal))
+            except OutageError as error:
+                # A few texts that always fail would end every run, and keep the answers in the journal.
+                self._write(rows, report)
+                raise ShowcauseError(f"{error}; the same command carries on from here") from None
+        counts = self._write(rows, report)
+        if not counts["failed"]:
+            self._journal.unlink()
+        return counts
+
+    def _write(self, rows: list[Numbered], report: Callable[[BadRow], None]) -> Counter[str]:
         counts: Counter[str] = Counter()
         with self._out.open("w", encoding="utf-8", errors="backslashreplace") as file:
             file.writelines(self._lines(rows, counts, report))
-        if not counts["failed"]:
-            self._journal.unlink()
         return counts
 
     def _key(self, text: str) -> str:
@@ -81,7 +90,7 @@ class Job:
                     self._failures[key] = str(error)
                     unanswered += isinstance(error, OutageError)
                     if unanswered >= _OUTAGE_ROWS:
-                        raise ShowcauseError(f"{error}; the same command carries on from here") from None
+                        raise OutageError(str(error)) from None
                 bar.update()
 
         with tqdm(total=len(texts), desc="annotating", unit="row", disable=None) as bar:
@@ -92,7 +101,7 @@ class Job:
                 ):
                     for _ in range(concurrency):
                         group.create_task(lane())
-            except* ShowcauseError as failures:
+            except* (OutageError, SettingError) as failures:
                 raise failures.exceptions[0] from None
 
     def _lines(
@@ -103,6 +112,8 @@ class Job:
             if key in self._failures:
                 counts["failed"] += 1
                 report(BadRow(line, self._failures[key]))
+            elif key not in self._answers:
+                continue  # An outage came before its turn.
             elif result := annotated(row, self._answers[key], self._definitions):
                 counts["written"] += 1
                 chunks = (chunk for finding in self._answers[key] for chunk in finding.chunks)
