@@ -158,6 +158,14 @@ def test_scan_ends_quietly_when_its_reader_goes(scan_process):
     assert (child.wait(120), child.stderr.read()) == (1, b"")
 
 
+@pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs /dev/full")
+def test_scan_says_in_one_line_that_the_disk_is_full(scan_process):
+    with io.FileIO("/dev/full", "w") as full:
+        child = scan_process(stdout=full)
+    _, errors = child.communicate(b"first\n", 120)
+    assert (child.returncode, errors) == (1, b"Error: can't write the results: No space left on device\n")
+
+
 def test_scan_shows_progress_on_a_terminal(scan_process):
     terminal, its_end = pty.openpty()
     child = scan_process(stderr=its_end)
