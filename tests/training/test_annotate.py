@@ -173,3 +173,15 @@ def test_rows_that_end_every_run_are_named_and_the_answered_ones_are_written(llm
     assert (result.exit_code, "carries on from here" in result.stderr) == (1, True)
     assert [line[:7] for line in result.stderr.splitlines()[:-1]] == ["line 2:", "line 3:", "line 4:"]
     assert [row["text"] for row in written(tmp_path)] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--endpoint", "127.0.0.1:{}/v1"], "give a URL such as"),
+        (["--llm-key", "secret\n"], "the key can't be used"),
+    ],
+)
+def test_an_address_or_key_that_no_request_can_carry_is_a_wrong_setting(llm, annotate, options, cause):
+    result = annotate([{"text": "one"}], *(each.format(llm.server_port) for each in options))
+    assert (result.exit_code, cause in result.stderr, "secret" in result.stderr) == (2, True, False)

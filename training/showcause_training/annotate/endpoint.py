@@ -75,10 +75,12 @@ class Endpoint:
                 allow_redirects=False,
             ) as reply:
                 body = await reply.read()
-        except aiohttp.InvalidURL:
+        except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
             raise SettingError("--endpoint: give a URL such as http://127.0.0.1:8000/v1") from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _BusyError(str(error) or f"no answer in {self.seconds:g} s") from None
+        except ValueError as error:
+            raise SettingError(f"--endpoint or the key can't be used: {error}") from None
         status = f"HTTP {reply.status}"
         if reply.status == HTTPStatus.OK:
             return body
