@@ -71,6 +71,8 @@ def test_the_same_posts_are_read_however_they_were_saved(read, name):
         ("a.csv", "id,text\n1,\n2, padded \n", ["", " padded "]),
         ("a.json", '["a", "b, ]"]', ["a", "b, ]"]),
         ("a.txt", "a\0\ncall, text, or write\ntext", ["a\0", "call, text, or write", "text"]),
+        ("a.txt", "well, hello\nyes, please\n", ["well, hello", "yes, please"]),
+        ("a.txt", "lol,what\nyes,please\nno\nfine\n", ["lol,what", "yes,please", "no", "fine"]),
         ("a.json", "[]", []),
         ("a.csv", "", []),
     ],
@@ -125,7 +127,15 @@ def test_an_unclear_file_is_refused_with_what_settles_it(read, content, advice):
         read("a.csv", content)
 
 
-@pytest.mark.parametrize("content", ["call, text, or write\nhello\n", "My export\nid,text\n1,hello\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "call, text, or write\nhello\n",
+        "My export\nid,text\n1,hello\n",
+        "ID\tComment\r\n1\thello\r\n",
+        'id,body\n1,"a, b"\n2,c\n3,"d\ne"\n4,f\n5,g\n',
+    ],
+)
 def test_a_file_that_could_be_a_table_or_lines_is_not_guessed_at(read, content):
     with pytest.raises(InputError, match="--format"):
         read("a.txt", content)

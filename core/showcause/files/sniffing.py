@@ -6,7 +6,7 @@ from pathlib import Path
 
 from showcause.files.opening import Lines
 from showcause.files.rows import BadRow, InputError, Record, Row
-from showcause.files.tables import MAX_TITLE_LINES, header_delimiter
+from showcause.files.tables import MAX_TITLE_LINES, header_delimiter, looks_like_a_table
 
 _BY_SUFFIX = {
     ".jsonl": "json",
@@ -45,6 +45,11 @@ def _table_or_lines(head: list[str], text_fields: Sequence[str], name: str) -> s
             return "tsv" if delimiter == "\t" else "csv"
         if index == 0 or (delimiter in line and not like_prose):
             raise InputError(f"{name} may be a table or one post a line; say which with --format")
+    if looks_like_a_table(head):
+        raise InputError(
+            f"{name} looks like a table with no column named {' or '.join(map(repr, text_fields))}; "
+            "name the text's column with --text-fields, or use --format lines if each line is a post"
+        )
     return "lines"
 
 

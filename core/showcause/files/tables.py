@@ -27,6 +27,15 @@ def header_delimiter(line: str, text_fields: Sequence[str], preferred: str) -> s
     return None
 
 
+def looks_like_a_table(head: Sequence[str]) -> bool:
+    """Whether the first line, whatever it names, heads most of the others and is not spaced as prose is."""
+    return any(
+        2 * sum(_heads(head[0], row, delimiter) for row in head[1:]) >= len(head)
+        for delimiter in _DELIMITERS
+        if head and delimiter + " " not in head[0]
+    )
+
+
 def table_rows(
     lines: Lines, text_fields: Sequence[str], columns: Sequence[str], preferred: str
 ) -> Iterator[Row]:
