@@ -30,7 +30,7 @@ class _Row(Struct, forbid_unknown_fields=True):
     text: str
     labels: dict[CategoryName, Any] = {}
     spans: list[_Span] = []
-    severity: dict[str, Annotated[int, Meta(ge=0, le=7)]] = {}
+    severity: dict[str, Annotated[int, Meta(ge=0, le=7)] | None] = {}
     language: str = ""
     decision_id: str = ""
     id: str | int = ""
@@ -81,7 +81,9 @@ def parse_row(record: dict[str, Any]) -> Row:
         # In a table, each column that isn't a field of a row is a category.
         columns = {name: value for name, value in record.items() if name not in _Row.__struct_fields__}
         record = {name: value for name, value in record.items() if name not in columns} | {"labels": columns}
-    row = msgspec.convert(record, _Row)
+    # Data frames and many serialisers write null for what is absent, and 3.0 for 3.
+    given = {name: value for name, value in record.items() if value is not None or name == "text"}
+    row = msgspec.convert(given, _Row, strict=False)
     if not row.text.strip():
         raise ValueError("the text is empty")
     labels = {name: _label(name, value) for name, value in row.labels.items() if value is not None}
@@ -93,7 +95,8 @@ def parse_row(record: dict[str, Any]) -> Row:
         if labels.get(span.category) != 1:
             raise ValueError(f"a span's category, {span.category!r}, is not labelled 1")
     spans = tuple(Span(span.category, span.start, span.end) for span in row.spans)
-    return Row(row.text, labels, False, spans, row.severity, row.language.strip().lower(), SOURCE)
+    severity = {name: level for name, level in row.severity.items() if level is not None}
+    return Row(row.text, labels, False, spans, severity, row.language.strip().lower(), SOURCE)
 
 
 def _label(name: str, value: object) -> float:

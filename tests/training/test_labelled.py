@@ -1,0 +1,17 @@
+import pytest
+
+from showcause_training.data.labelled import parse_row
+
+ROW = {"text": "an idiot", "labels": {"insult": 1}}
+
+
+@pytest.mark.parametrize("field", ["spans", "severity", "language", "id", "decision_id"])
+def test_an_optional_field_that_is_null_is_absent(field):
+    assert parse_row(ROW | {field: None}) == parse_row(ROW)
+
+
+def test_numbers_are_read_as_a_data_frame_with_gaps_writes_them():
+    row = parse_row(ROW | {"id": 7.0, "severity": {"insult": 3.0, "hate": None}})
+    assert row.severity == {"insult": 3}
+    with pytest.raises(ValueError, match="severity"):
+        parse_row(ROW | {"severity": {"insult": 3.5}})
