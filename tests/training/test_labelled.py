@@ -15,3 +15,14 @@ def test_numbers_are_read_as_a_data_frame_with_gaps_writes_them():
     assert row.severity == {"insult": 3}
     with pytest.raises(ValueError, match="severity"):
         parse_row(ROW | {"severity": {"insult": 3.5}})
+
+
+def test_a_column_that_can_name_no_category_is_named():
+    with pytest.raises(ValueError, match="'self harm' is read as a category, so its name"):
+        parse_row({"text": "hello", "self harm": "0"})
+
+
+def test_an_unknown_fields_name_cannot_drive_the_terminal():
+    with pytest.raises(ValueError, match="unknown field") as caught:
+        parse_row(ROW | {"\x1b]0;title\x07": 1})
+    assert str(caught.value).isprintable()

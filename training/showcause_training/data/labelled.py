@@ -28,7 +28,7 @@ class _Span(Struct):
 
 class _Row(Struct, forbid_unknown_fields=True):
     text: str
-    labels: dict[CategoryName, Any] = {}
+    labels: dict[str, Any] = {}
     spans: list[_Span] = []
     severity: dict[str, Annotated[int, Meta(ge=0, le=7)] | None] = {}
     language: str = ""
@@ -83,7 +83,11 @@ def parse_row(record: dict[str, Any]) -> Row:
         record = {name: value for name, value in record.items() if name not in columns} | {"labels": columns}
     # Data frames and many serialisers write null for what is absent, and 3.0 for 3.
     given = {name: value for name, value in record.items() if value is not None or name == "text"}
-    row = msgspec.convert(given, _Row, strict=False)
+    try:
+        row = msgspec.convert(given, _Row, strict=False)
+    except msgspec.ValidationError as error:
+        # It repeats an unknown field's name, which may hold control characters.
+        raise ValueError(repr(str(error))[1:-1]) from None
     if not row.text.strip():
         raise ValueError("the text is empty")
     labels = {name: _label(name, value) for name, value in row.labels.items() if value is not None}
@@ -100,6 +104,13 @@ def parse_row(record: dict[str, Any]) -> Row:
 
 
 def _label(name: str, value: object) -> float:
+    try:
+        msgspec.convert(name, CategoryName)
+    except msgspec.ValidationError:
+        raise ValueError(
+            f"{name!r} is read as a category, so its name must be up to 64 ASCII letters, digits, "
+            "'_' and '-'; if it is no category, remove it"
+        ) from None
     answer = _ANSWERS.get(str(value).strip().lower())
     if answer is None:
         raise ValueError(
