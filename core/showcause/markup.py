@@ -14,9 +14,9 @@ from showcause.ranges import Range
 from showcause_models.rewrite import Edit, Rewritten
 
 _BLOCKS = frozenset(
-    "address article aside blockquote br caption dd details div dl dt figcaption figure footer h1 h2 h3 h4 "  # noqa: SIM905
-    "h5 h6 header hr img li main nav ol option p pre section summary table tbody td tfoot th thead title tr "
-    "ul".split()
+    "address article aside blockquote br caption center dd details dialog div dl dt fieldset figcaption "  # noqa: SIM905
+    "figure footer h1 h2 h3 h4 h5 h6 header hgroup hr img legend li main menu nav ol option p pre section "
+    "summary table tbody td tfoot th thead title tr ul".split()
 )
 _INLINES = frozenset(
     "a abbr b bdi bdo big cite code del dfn em font i ins kbd mark q s samp small span strike strong sub "  # noqa: SIM905

@@ -8,6 +8,7 @@ from tests.core.scripted import decide, engine_for, quotes
     ("markup", "source", "seen"),
     [
         ("html", "a<p class=x>b</P>c<br/>d", "a\nb\nc\nd"),
+        ("html", "a<center>b</center>c<fieldset><legend>d</legend>e", "a\nb\nc\n\nd\ne"),
         ("html", """<a title="1 > 0" href='<x>' hidden>b</a>""", "b"),
         ("html", "&lt;b&gt; &amp;amp; &#105;&#x69; &nosuch; R&D", "<b> &amp; ii &nosuch; R&D"),
         ("html", "a<!-- x -->b<!-->c<!-- y --!>d<script>if (1<2) e()</script><style>p{}</STYLE>", "abcd"),
