@@ -242,3 +242,17 @@ def test_a_bug_in_one_batch_gives_500_and_the_next_is_served(run):
         assert (await rig.client.post("/v1/decisions", json={"text": "hello"})).status_code == 200
 
     run(scenario)
+
+
+@pytest.mark.parametrize("route", BODIES)
+def test_a_request_cut_off_at_the_end_of_the_drain_gets_503_in_its_apis_shape(run, route):
+    async def scenario(rig):
+        request = asyncio.create_task(rig.client.post(route, json=BODIES[route]))
+        await rig.until(lambda: rig.backend.calls)
+        request.cancel()  # The application runs in this task, and uvicorn cancels its task.
+        await asyncio.wait([request])
+        assert not request.cancelled()
+        assert (request.result().status_code, list(request.result().json())) == (503, ["error"])
+        await rig.until(lambda: rig.pending() == 0)
+
+    run(scenario)

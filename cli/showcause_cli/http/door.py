@@ -1,5 +1,6 @@
 """What happens around every moderation route: the key, limits, metrics, and errors in the API's own shape."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
@@ -63,7 +64,7 @@ class Door(APIRoute):
                 async with service.body_of(request) as body:
                     response = await answer(JsonRequest(request, bytes(body)))
                 service.metrics.seconds.labels(self.api).observe(time.perf_counter() - started)
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
                 response = self.refuse(explain(error))
             service.metrics.requests.labels(self.api, response.status_code).inc()
             return response
@@ -71,7 +72,7 @@ class Door(APIRoute):
         return handle
 
 
-def explain(error: Exception) -> RefusalError:
+def explain(error: BaseException) -> RefusalError:
     match error:
         case RefusalError():
             return error
@@ -83,6 +84,9 @@ def explain(error: Exception) -> RefusalError:
             return invalid(f"{place}: {problem['msg']}")
         case BackendUnavailableError():
             return RefusalError(503, "unavailable", "the model can't be reached; nothing was checked")
+        case asyncio.CancelledError():
+            # Uvicorn cancels a request only when the time to drain is up, and would answer a bare 500.
+            return RefusalError(503, "unavailable", "the server is stopping; nothing was checked")
         case ClientDisconnect():
             return RefusalError(499, "client_gone", "the client hung up")
     log.error("request_failed", exc_info=error)
@@ -96,6 +100,6 @@ def refusals(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
         413: "The body is too large.",
         429: "Overloaded. Nothing was checked: try again.",
         "4XX": "The request is wrong, and the message says how.",
-        503: "The model can't be reached. Nothing was checked: try again.",
+        503: "The model can't be reached, or the server is stopping. Nothing was checked: try again.",
     }
     return {status: {"model": model, "description": meaning} for status, meaning in meanings.items()}
