@@ -81,3 +81,9 @@ def test_the_threshold_for_a_review_rate_never_flags_more():
         0.3001,
         0.3,
     ]
+
+
+def test_no_proposed_threshold_is_zero_which_a_policy_refuses():
+    scores = np.repeat([0.9, 0.0], [12, 4])
+    assert for_precision(scores, scores > 0, 0.5) == 0.9
+    assert for_review_rate(scores[:, None], 1) == 0.0001

@@ -12,7 +12,7 @@ from showcause_training.predictions import Predictions
 _FEWEST_FLAGS = 10
 """The precision of fewer says little."""
 _STEP = 1e-4
-"""Scores have four decimals."""
+"""Scores have four decimals. It is also the lowest threshold, since a policy refuses 0."""
 
 
 def for_precision(scores: Array, true: Array, wanted: float) -> float | None:
@@ -21,6 +21,7 @@ def for_precision(scores: Array, true: Array, wanted: float) -> float | None:
     scores, flags = scores[order], np.arange(1, len(scores) + 1)
     last_of_its_score = np.diff(scores, append=-1) < 0
     enough = (np.cumsum(true[order]) / flags >= wanted) & (flags >= _FEWEST_FLAGS) & last_of_its_score
+    enough &= scores >= _STEP
     return float(scores[enough][-1]) if enough.any() else None
 
 
@@ -28,7 +29,9 @@ def for_review_rate(scores: Array, wanted: float) -> float:
     """The lowest threshold that, shared by the columns, flags at most that share of the rows."""
     highest = np.sort(scores.max(axis=1))[::-1]
     allowed = math.floor(wanted * len(highest) + 1e-9)
-    return round(float(highest[allowed]) + _STEP, 4) if allowed < len(highest) else float(highest[-1])
+    if allowed == len(highest):
+        return max(float(highest[-1]), _STEP)
+    return round(float(highest[allowed]) + _STEP, 4)
 
 
 def propose(predictions: Predictions, precision: float | None, review_rate: float | None) -> Figures:
