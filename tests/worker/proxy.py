@@ -1,4 +1,4 @@
-"""A network between workers and Apache Kafka with two faults that a single broker can't be made to show."""
+"""A network between workers and Apache Kafka with faults that a single broker can't be made to show."""
 
 import collections
 import contextlib
@@ -9,6 +9,7 @@ import threading
 from tests.support.processes import wait_until
 
 PRODUCE, OFFSET_FETCH = 0, 9
+UNKNOWN_SERVER_ERROR = (-1).to_bytes(2, signed=True)
 STILL_LOADING = bytes(8) + (14).to_bytes(2)
 """OffsetFetch's reply, version 3: no throttling, no topics, and COORDINATOR_LOAD_IN_PROGRESS."""
 
@@ -24,6 +25,8 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.losing_writes = False
         """Whether messages vanish, while commits still get through."""
         self.lost_writes = 0
+        self.failing_writes = False
+        """Whether writes, of one partition each, are answered with UNKNOWN_SERVER_ERROR."""
         self.loading = 0
         """How many of the coming requests for a group's offsets are told that they are still being loaded."""
         self.requests = collections.Counter()
@@ -50,7 +53,7 @@ class Relay(socketserver.StreamRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        self.refused = set()
+        self.refused, self.failed = set(), set()
         with contextlib.suppress(OSError), socket.create_connection(self.server.upstream) as broker:
             threading.Thread(target=self.relay_replies, args=[broker], daemon=True).start()
             try:
@@ -67,6 +70,8 @@ class Relay(socketserver.StreamRequestHandler):
             if kind == PRODUCE and self.server.losing_writes:
                 self.server.lost_writes += 1
                 cut = True  # TCP never delivers what follows a hole.
+            if kind == PRODUCE and self.server.failing_writes:
+                self.failed.add(request[4:8])
             if kind == OFFSET_FETCH and self.server.loading:
                 self.server.loading -= 1
                 self.refused.add(request[4:8])
@@ -80,6 +85,10 @@ class Relay(socketserver.StreamRequestHandler):
                 if (correlation := reply[:4]) in self.refused:
                     reply = correlation + STILL_LOADING
                     size = len(reply).to_bytes(4)
+                elif correlation in self.failed:
+                    # After the count of topics, a name, the count of partitions, and a number.
+                    code = 10 + int.from_bytes(reply[8:10]) + 8
+                    reply = reply[:code] + UNKNOWN_SERVER_ERROR + reply[code + 2 :]
                 self.request.sendall(size + reply)
         with contextlib.suppress(OSError):
             self.request.shutdown(socket.SHUT_RDWR)

@@ -96,6 +96,14 @@ def test_a_compacted_decisions_topic_turns_only_the_keyless_post_into_a_dead_let
     ]
 
 
+def test_a_brokers_own_error_makes_no_dead_letter_of_a_keyless_post(site, kafka, proxy):
+    worker = site.start(brokers=proxy.address)
+    proxy.failing_writes = True
+    site.publish(posts([1]))
+    assert site.decisions in worker.wait_for_event("failed")["cause"]
+    assert (site.lag(), kafka.read(site.dead_letters)) == (1, [])
+
+
 def test_a_coordinator_that_is_still_loading_does_not_make_the_group_look_new(site, proxy):
     site.publish(posts(range(3)))
     first = site.start()

@@ -16,6 +16,14 @@ def install() -> None:
     consumer.GroupCoordinator = _Coordinator
     fetcher.MemoryRecords = _Records
     fetcher.PartitionRecords = _PartitionRecords
+    errors.kafka_errors[InvalidRecordError.errno] = InvalidRecordError
+
+
+class InvalidRecordError(errors.BrokerResponseError):  # type: ignore[misc]
+    """aiokafka has no name for this refusal of a message, and reports it as a fault inside the broker."""
+
+    errno = 87
+    message = "INVALID_RECORD"
 
 
 class _Coordinator(GroupCoordinator):  # type: ignore[misc]

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from aiokafka import AIOKafkaProducer, errors
 
 from showcause_models.errors import ShowcauseError
+from showcause_workers.aiokafka_fixes import InvalidRecordError
 from showcause_workers.cluster import Cluster, explained
 from showcause_workers.health import Health, Retries
 from showcause_workers.outcomes import DeadLetter, Decided, Outcome
@@ -72,9 +73,8 @@ class Delivery:
         """What to send in place of a message that the broker will never take."""
         if isinstance(error, TOO_LARGE):
             return outcome.smaller()
-        # aiokafka has no name for INVALID_RECORD.
         if (
-            isinstance(error, errors.UnknownError)
+            isinstance(error, InvalidRecordError)
             and isinstance(outcome, Decided)
             and outcome.record.key is None
         ):
