@@ -1,10 +1,12 @@
 import asyncio
 
 import pytest
+from prometheus_client import REGISTRY
 from redis import Redis
 
 from showcause_models.errors import SettingError
 from showcause_models.reading import Evidence, Finding, Reading
+from showcause_workers import redis_cache
 from showcause_workers.redis_cache import RedisCache
 from tests.support.certificates import Certificates
 from tests.support.redis import RedisServer
@@ -45,6 +47,20 @@ def test_the_cache_comes_back_into_use_after_a_restart(redis_server):
         await cache.close()
 
     asyncio.run(run())
+
+
+def test_only_one_batch_waits_for_a_frozen_server(redis_server, monkeypatch):
+    monkeypatch.setattr(redis_cache, "PROBE_SECONDS", 3600)
+
+    async def run():
+        cache = RedisCache(redis_server.url, ttl_seconds=500)
+        redis_server.freeze()
+        assert [await round_trip(cache) for _ in range(4)] == 4 * [[None, None]]
+        await cache.close()
+
+    before = REGISTRY.get_sample_value("showcause_cache_errors_total")
+    asyncio.run(run())
+    assert REGISTRY.get_sample_value("showcause_cache_errors_total") == before + 1
 
 
 def test_tls_and_a_password_work_and_without_either_everything_is_a_miss(tmp_path, caplog):

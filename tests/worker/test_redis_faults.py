@@ -23,12 +23,13 @@ def test_another_worker_finds_the_results_in_redis_and_infers_nothing(site, redi
 
 
 @pytest.mark.parametrize("fault", ["down", "frozen"])
-def test_redis_out_of_reach_is_a_miss_that_only_one_batch_waits_for(fault, site, redis_server):
+def test_redis_out_of_reach_is_a_miss_and_counts_errors_for_as_long_as_it_lasts(fault, site, redis_server):
     worker = site.start(redis_url=redis_server.url)
     publish_and_wait(site, worker, [0])
     redis_server.kill() if fault == "down" else redis_server.freeze()
     assert [publish_and_wait(site, worker, [0]) for _ in range(4)] == [1, 1, 1, 1]
-    assert worker.metric("showcause_cache_errors_total") == 1
+    errors = worker.metric("showcause_cache_errors_total")
+    worker.wait_for(lambda: worker.metric("showcause_cache_errors_total") > errors, "it counts another error")
     worker.wait_until_ready()
     worker.stop_in_time()
     assert len(site.broker.read(site.decisions)) == 5

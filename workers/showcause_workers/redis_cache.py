@@ -86,9 +86,13 @@ class RedisCache:
     async def _wait_for_recovery(self) -> None:
         while self._probe:
             await asyncio.sleep(PROBE_SECONDS)
-            with contextlib.suppress(RedisError, OSError):
+            try:
                 async with asyncio.timeout(DEADLINE_SECONDS):
                     await self._redis.mget([PREFIX])
+            except (RedisError, OSError):
+                # Probes are the only calls during an outage, so they are all that an alert can see.
+                metrics.CACHE_ERRORS.inc()
+            else:
                 self._probe = None
         log.info("cache_recovered")
 
