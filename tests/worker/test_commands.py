@@ -3,6 +3,8 @@
 import json
 from datetime import date, datetime, timedelta
 
+import pytest
+
 from tests.support.processes import Process
 from tests.support.worker import SHOWCAUSE, environment, posts
 
@@ -41,6 +43,12 @@ def test_replay_decides_a_time_range_even_if_timestamps_are_out_of_order(site, k
     published = [json.loads(message.value()) for message in kafka.read(site.decisions)]
     assert [each["decision_id"] for each in published] == [each["decision_id"] for each in lines(printed)]
     assert (site.lag(), kafka.read(site.dead_letters)) == (6, [])
+
+
+@pytest.mark.parametrize("command", ["replay", "dead-letters", "tail"])
+def test_a_time_range_the_wrong_way_round_is_refused(command, showcause):
+    refusal = showcause(command, "--since", "1h", "--until", "2h")
+    assert (refusal.returncode, refusal.stderr) == (2, "Error: --since must be before --until\n")
 
 
 def test_tail_follows_decisions_and_lets_no_post_drive_the_terminal(site, showcause, tmp_path):

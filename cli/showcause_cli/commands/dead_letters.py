@@ -39,6 +39,7 @@ def command(
     """List dead letters, one JSON object a line, or send them again."""
     from showcause_workers import dead_letters
 
+    kafka.require_in_order(since, until)
     selection = dead_letters.Selection(dead_letters_topic, since, until, reason)
 
     async def show() -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import sys
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -45,8 +44,7 @@ def command(
 
     if to in posts_topics:
         raise SettingError(f"--to: {to!r} is a topic of posts")
-    if isinstance(since, datetime) and isinstance(until, datetime) and since >= until:
-        raise SettingError("--since must be before --until")
+    kafka.require_in_order(since, until)
 
     async def run() -> tuple[int, int]:
         decided = bad = 0

@@ -40,6 +40,8 @@ def command(
     from showcause_workers import history
     from showcause_workers.outcomes import source_of
 
+    kafka.require_in_order(since, until)
+
     async def follow() -> None:
         async with contextlib.aclosing(history.read(cluster, [decisions_topic], since, until)) as batches:
             async for records in batches:

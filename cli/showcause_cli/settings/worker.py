@@ -15,6 +15,7 @@ from showcause_models.errors import SettingError
 
 if TYPE_CHECKING:
     from showcause_workers.cluster import Cluster, Sasl
+    from showcause_workers.history import Moment
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 _BROKER = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w-]+(\.[\w-]+)*\.?)(:(?P<port>[0-9]{1,5}))?")
@@ -41,6 +42,12 @@ TIME = MomentType()
 TIME_FORMS = (
     "earliest, latest, an age such as 90m or 2d, or a time such as 2026-01-31T09:30 (UTC unless it says)"
 )
+
+
+def require_in_order(since: "Moment", until: "Moment | None") -> None:
+    """Or a range of ages given the wrong way round would look like one that holds no records."""
+    if isinstance(since, datetime) and isinstance(until, datetime) and since >= until:
+        raise SettingError("--since must be before --until")
 
 
 def topic_name(name: str) -> str:
