@@ -6,7 +6,7 @@ import pytest
 from showcause import Moderator
 from showcause_models.bundle import Bundle
 from showcause_models.reading import Evidence, Finding, Reading
-from showcause_training.data.row import Row
+from showcause_training.data.row import Row, Span
 from showcause_training.evaluation import evaluate
 from showcause_training.predictions import predict
 from tests.training.rows import run, spam_rows, write_rows
@@ -81,3 +81,18 @@ def test_the_report_highlights_the_worst_errors_and_keeps_posts_as_text(trained,
     assert "&lt;b&gt;" in page
     assert page.count("<svg") == 2
     assert not any(part in page for part in ("<b>", "<script", "http:", "https:"))
+
+
+def test_span_measures_leave_out_categories_that_the_row_or_the_bundle_does_not_know(tiny_bundle):
+    def f1(labels, *spans, harmful=False):
+        """The model marks 0-4 as hate and 5-9 as sexual."""
+        predictions = predict(Bundle.load(tiny_bundle), [Row("this post text", labels, harmful, spans)])
+        findings = [Finding(1.0, 3, (Evidence(at, at + 4, 1),), False) for at in (0, 5)]
+        vars(predictions)["readings"] = [Reading(1.0, (*findings, *[Finding(0.0, 0, (), False)] * 4))]
+        return evaluate(predictions)["spans"].get("semeval_f1")
+
+    hate, spam = Span("hate", 0, 4), Span("spam", 10, 14)
+    assert f1({"hate": 1}, hate) == f1({"hate": 1, "spam": 1}, hate, spam) == 1
+    assert f1({"spam": 1}, spam) is None
+    assert f1({"hate": 1, "sexual": 0}, hate) == pytest.approx(2 / 3)
+    assert f1({"hate": 1}, hate, harmful=True) == f1({}, Span(None, 0, 4)) == pytest.approx(2 / 3)

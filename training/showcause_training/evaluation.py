@@ -4,8 +4,10 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from sklearn.metrics import average_precision_score
 
+from showcause_training.data.row import Row
 from showcause_training.measures import (
     calibration_error,
     chunk_counts,
@@ -73,9 +75,9 @@ def _severity(predictions: Predictions) -> Figures:
 def _spans(predictions: Predictions) -> Figures:
     figures: Figures = {}
     posts = [
-        (row.text, predictions.marked_characters(index), gold)
+        (row.text, _judged_evidence(predictions, index), gold)
         for index, row in enumerate(predictions.rows)
-        if (gold := row.marked_characters())
+        if (gold := _findable_marks(row, predictions.bundle.categories))
     ]
     if posts:
         figures = chunk_f1([chunk_counts(*post) for post in posts])
@@ -84,3 +86,17 @@ def _spans(predictions: Predictions) -> Figures:
     if harmless.any():
         figures["harmless_with_a_span"] = float(predictions.flagged[harmless].any(axis=1).mean())
     return figures
+
+
+def _findable_marks(row: Row, categories: tuple[str, ...]) -> set[int]:
+    spans = tuple(span for span in row.spans if span.category in (None, *categories))
+    return replace(row, spans=spans).marked_characters()
+
+
+def _judged_evidence(predictions: Predictions, index: int) -> set[int]:
+    """Evidence for a category that the row leaves unknown isn't wrong, unless it marks harm of any kind."""
+    row = predictions.rows[index]
+    if row.harmful or not all(span.category for span in row.spans):
+        return predictions.marked_characters(index)
+    known = (at for at, name in enumerate(predictions.bundle.categories) if name in row.labels)
+    return {offset for at in known for offset in predictions.marked_characters(index, at)}
