@@ -13,8 +13,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from showcause_cli.http import decisions, discovery, moderations, perspective
 from showcause_cli.http.door import Door
-from showcause_cli.http.overload import EarlyRefusal
 from showcause_cli.http.service import Service
+from showcause_cli.http.shortcut import Shortcut
 from showcause_models.errors import BackendUnavailableError
 
 PAGE = Path(__file__).with_name("page")
@@ -68,7 +68,7 @@ def create_app(service: Service) -> FastAPI:
     for routes in (*apis, discovery.router, router):
         app.include_router(routes)
     doors = [route for api in apis for route in api.routes if isinstance(route, Door)]
-    app.add_middleware(EarlyRefusal, service, doors)
+    app.add_middleware(Shortcut, doors)
     app.mount("/page", StaticFiles(directory=PAGE))
     document = app.openapi()  # The application keeps this object, and serves it from now on.
     document["components"]["schemas"] |= decisions.SCHEMAS

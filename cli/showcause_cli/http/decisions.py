@@ -1,9 +1,9 @@
 """Our own API: the posts and decisions that Kafka carries."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Body, Request, Response
 from pydantic import BaseModel, Field
 
 from showcause.decision import Decision
@@ -63,10 +63,9 @@ router = APIRouter(route_class=DecisionsDoor, responses=refusals(Error), tags=["
     responses={200: {"description": "A decision, or a list in the posts' order.", **one_or_many("Decision")}},
     openapi_extra={"requestBody": {"required": True, **one_or_many("Post")}},
 )
-async def decide(request: Request) -> Response:
+async def decide(body: Annotated[Any, Body()], request: Request) -> Response:
     """One bad post refuses the whole list, and the error gives its index."""
     service = Service.of(request)
-    body = await request.json()
     if not isinstance(body, list):
         (decision,) = await service.decide(request, [read(body, service.post_format, "")])
         return Response(decision.to_json(), media_type="application/json")

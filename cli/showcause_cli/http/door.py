@@ -4,44 +4,27 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Any, ClassVar, get_type_hints
 
 from fastapi import Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.requests import ClientDisconnect
 
 from showcause.post import BadPostError, parse_json
-from showcause_cli.http.refusal import RefusalError, invalid
+from showcause_cli.http.refusal import RefusalError, invalid, overloaded
 from showcause_cli.http.service import Service
 from showcause_models.errors import BackendUnavailableError
 
 log = logging.getLogger(__name__)
 
 
-class JsonRequest(Request):
-    """A request whose body has been read, and is JSON whatever its client called it.
-
-    `curl -d` and much code written for Perspective send JSON under another content type, or none.
-    """
-
-    def __init__(self, request: Request, body: bytes) -> None:
-        headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
-        headers.append((b"content-type", b"application/json"))
-        super().__init__({**request.scope, "headers": headers}, request.receive)
-        self._raw = body
-        self._parsed = parse_json(body)
-
-    async def body(self) -> bytes:
-        return self._raw
-
-    async def json(self) -> Any:
-        return self._parsed
-
-
 class Door(APIRoute):
-    """A subclass is one API: its name in the metrics, and its error body."""
+    """A subclass is one API: its name in the metrics, and its error body.
+
+    The framework only documents a door's endpoint. The door calls it, with `body` and `request`.
+    """
 
     api: ClassVar[str]
 
@@ -54,22 +37,45 @@ class Door(APIRoute):
         return Response(problem, refusal.status, refusal.headers, "application/json")
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        answer = super().get_route_handler()
+        return self.respond
 
-        async def handle(request: Request) -> Response:
-            service = Service.of(request)
-            started = time.perf_counter()
-            try:
-                service.authenticate(request)
-                async with service.body_of(request) as body:
-                    response = await answer(JsonRequest(request, bytes(body)))
-                service.metrics.seconds.labels(self.api).observe(time.perf_counter() - started)
-            except (Exception, asyncio.CancelledError) as error:
-                response = self.refuse(explain(error))
-            service.metrics.requests.labels(self.api, response.status_code).inc()
-            return response
+    async def respond(self, request: Request) -> Response:
+        """While the batcher is full, refuses with the body unread. A wrong key still gets 401."""
+        service = Service.of(request)
+        try:
+            service.authenticate(request)
+            response = self._overloaded if service.batcher.full else await self._answer(service, request)
+        except (Exception, asyncio.CancelledError) as error:
+            response = self.refuse(explain(error))
+        service.metrics.requests.labels(self.api, response.status_code).inc()
+        return response
 
-        return handle
+    async def _answer(self, service: Service, request: Request) -> Response:
+        started = time.perf_counter()
+        async with service.body_of(request) as raw:
+            reply: Response | BaseModel = await self.endpoint(body=self._read(bytes(raw)), request=request)
+        if isinstance(reply, BaseModel):
+            message = reply.model_dump_json(by_alias=True, exclude_none=self.response_model_exclude_none)
+            reply = Response(message, media_type="application/json")
+        service.metrics.seconds.labels(self.api).observe(time.perf_counter() - started)
+        return reply
+
+    def _read(self, raw: bytes) -> Any:
+        """`curl -d` and much code written for Perspective send JSON under another content type, or none."""
+        try:
+            return self._body_type.validate_python(parse_json(raw), from_attributes=True)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(str(part)[:64] for part in problem["loc"]) or "the body"
+            raise invalid(f"{place}: {problem['msg']}") from None
+
+    @cached_property
+    def _body_type(self) -> TypeAdapter[Any]:
+        return TypeAdapter(get_type_hints(self.endpoint)["body"])
+
+    @cached_property
+    def _overloaded(self) -> Response:
+        return self.refuse(overloaded())
 
 
 def explain(error: BaseException) -> RefusalError:
@@ -78,10 +84,6 @@ def explain(error: BaseException) -> RefusalError:
             return error
         case BadPostError():
             return invalid(str(error), error.reason)
-        case RequestValidationError():
-            problem = error.errors()[0]
-            place = ".".join(str(part)[:64] for part in problem["loc"][1:]) or "the body"
-            return invalid(f"{place}: {problem['msg']}")
         case BackendUnavailableError():
             return RefusalError(503, "unavailable", "the model can't be reached; nothing was checked")
         case asyncio.CancelledError():
