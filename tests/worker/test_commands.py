@@ -91,3 +91,11 @@ def test_dead_letters_are_listed_and_resent_once_the_cause_is_mended(site, kafka
     site.start(text_fields="body")
     assert [decision["id"] for decision in site.settle()] == [1]
     assert [message.key() for message in kafka.read(site.decisions)] == [b"thread"]
+
+
+def test_a_dead_letter_too_large_for_its_topic_is_left_and_the_rest_are_resent(site, kafka, showcause):
+    kafka.create_topic(roomy := f"{site.group}-roomy", config={"max.message.bytes": 10_000_000})
+    kafka.publish(roomy, [bytes(2_000_000), *posts([1])], headers={"showcause-source": f"{site.posts}:0:0"})
+    resent = showcause("dead-letters", "--resend", dead_letters_topic=roomy)
+    assert (resent.returncode, resent.stdout.startswith("1 sent again, 1 left")) == (1, True)
+    assert [message.value() for message in kafka.read(site.posts)] == posts([1])

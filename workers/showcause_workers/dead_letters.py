@@ -2,14 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
 
 from showcause_workers import history
 from showcause_workers.cluster import Cluster, explained
-from showcause_workers.delivery import producer_for
+from showcause_workers.delivery import TOO_LARGE, producer_for
 from showcause_workers.outcomes import MESSAGE, REASON, SOURCE, TRUNCATED
 
 
@@ -46,7 +46,7 @@ async def read(cluster: Cluster, selection: Selection) -> AsyncGenerator[list[Le
 async def resend(cluster: Cluster, selection: Selection, destination: str | None) -> tuple[int, int]:
     """Publish each letter's key and bytes to `destination`, or to the topic that it came from.
 
-    Counts those that the broker confirmed, and those left because they were cut or their topic is gone.
+    Counts those that the broker confirmed, and those left: cut, too large, or of a topic that is gone.
     """
     sent = left = 0
     known = (await cluster.require_topics([selection.topic, *filter(None, [destination])])).topics()
@@ -57,8 +57,16 @@ async def resend(cluster: Cluster, selection: Selection, destination: str | None
                 (topic, letter.record) for topic, letter in routed if topic in known and not letter.truncated
             ]
             with explained():
-                await asyncio.gather(
-                    *[await producer.send(topic, each.value, each.key) for topic, each in whole]
-                )
-            sent, left = sent + len(whole), left + len(letters) - len(whole)
+                receipts = [await producer.send(topic, each.value, each.key) for topic, each in whole]
+                taken = sum(await asyncio.gather(*map(_taken, receipts)))
+            sent, left = sent + taken, left + len(letters) - taken
     return sent, left
+
+
+async def _taken(receipt: Awaitable[object]) -> bool:
+    """A record that its topic took compressed can be too large for it on its own."""
+    try:
+        await receipt
+    except TOO_LARGE:
+        return False
+    return True

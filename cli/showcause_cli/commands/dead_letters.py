@@ -50,7 +50,8 @@ def command(
 
     if resend:
         sent, left = asyncio.run(dead_letters.resend(cluster, selection, to))
-        click.echo(f"{sent:,} sent again, {left:,} left because they were cut short or their topic is gone")
+        causes = "they were cut short or their topic is gone or refuses their size"
+        click.echo(f"{sent:,} sent again, {left:,} left because {causes}")
         sys.exit(1 if left else 0)
     if to:
         raise SettingError("--to needs --resend")
