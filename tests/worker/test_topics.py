@@ -123,6 +123,18 @@ def test_records_larger_than_a_fetch_or_the_output_topics_stop_no_partition(make
     assert sum(letter.value() == noise[:1_047_000] for letter in letters) == 3
 
 
+def test_a_large_dead_letter_is_kept_whole_by_a_topic_that_takes_it(make_site, kafka):
+    roomy = {"max.message.bytes": 10_000_000}
+    site = make_site(posts_config=roomy)
+    kafka.create_topic(dead_letters := f"{site.group}-roomy", config=roomy)
+    record = json.dumps({"body": "x" * 2_000_000}).encode()
+    site.publish([record])
+    site.start(dead_letters_topic=dead_letters)
+    site.settle()
+    (letter,) = kafka.read(dead_letters)
+    assert (len(letter.value()), "showcause-truncated" in dict(letter.headers())) == (len(record), False)
+
+
 def test_a_key_that_expands_past_the_largest_request_stops_no_partition(site, kafka):
     compressed = {"compression.type": "zstd", "message.max.bytes": 200_000_000}
     site.publish(posts([1]), key=bytes(105_000_000), config=compressed)

@@ -1,5 +1,6 @@
 """What can come of a record, and the message that says so."""
 
+import sys
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
@@ -13,8 +14,8 @@ MESSAGE = "showcause-message"
 SOURCE = "showcause-source"
 TRUNCATED = "showcause-truncated"
 
-MAX_DEAD_LETTER_BYTES = 1_047_000
-"""Of key and value: a broker's default limit, less room for the headers."""
+FIRST_CUT_BYTES = 1_047_000
+"""Of a refused dead letter's key and value: a broker's default limit, less room for the headers."""
 MAX_MESSAGE_CHARACTERS = 200
 
 
@@ -32,7 +33,7 @@ class DeadLetter(NamedTuple):
     record: ConsumerRecord
     reason: str
     explanation: str
-    limit: int = MAX_DEAD_LETTER_BYTES
+    limit: int = sys.maxsize
 
     def message(self) -> Message:
         headers = [
@@ -51,7 +52,8 @@ class DeadLetter(NamedTuple):
         """What to send if the broker finds the message too large."""
         if self.limit == 0:
             raise ShowcauseError("the dead-letter topic's max.message.bytes is too small for any message")
-        return self._replace(limit=min(self.limit, self._size) // 2)
+        refused = min(self.limit, self._size)
+        return self._replace(limit=FIRST_CUT_BYTES if refused > FIRST_CUT_BYTES else refused // 2)
 
     @property
     def _size(self) -> int:
