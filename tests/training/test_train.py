@@ -17,7 +17,7 @@ from showcause_training.predictions import predict
 from showcause_training.recipe import DataSet, Schedule
 from showcause_training.run import refuse_if_worse
 from showcause_training.weights import load_weights
-from tests.training.rows import FILLER, QUICK, UNTIMED, run, spam_rows, write_rows
+from tests.training.rows import FILLER, QUICK, UNTIMED, arguments_from_a_backbone, run, spam_rows, write_rows
 
 
 def test_a_bundle_trained_from_a_backbone_flags_new_text_with_its_evidence(trained):
@@ -144,3 +144,10 @@ def test_a_run_that_is_killed_resumes_to_the_same_weights(tiny_bundle, tmp_path,
         fit("killed", batches_before_kill=8)
     assert torch.load(tmp_path / "killed")["done"]["batches"] == 8
     torch.testing.assert_close(fit("killed"), fit("whole"))
+
+
+@pytest.mark.parametrize(("share", "side"), [(0, "the development split"), (1, "training")])
+def test_an_empty_side_of_the_split_is_reported_before_training(tmp_path, share, side):
+    result = run(*arguments_from_a_backbone(tmp_path, spam_rows(40), schedule=f"development = {share}"))
+    assert (result.exit_code, list(tmp_path.glob("out*"))) == (1, [])
+    assert f"no row is left for {side}" in result.stderr

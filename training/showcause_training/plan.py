@@ -40,6 +40,7 @@ def from_data_sets(recipe: Recipe, folder: Path, parent: Bundle | None) -> Plan:
     if not recipe.train or not recipe.categories:
         raise SettingError(f"{folder} is a folder, so --recipe must list categories and the data sets in it")
     corpus = read_corpus(recipe, folder)
+    _check_sides(len(corpus.train), len(corpus.development))
     return Plan(recipe, corpus, parent, len(corpus.train), recipe.categories)
 
 
@@ -62,8 +63,17 @@ def from_labelled(recipe: Recipe, rows: list[Row], parent: Bundle | None) -> Pla
         corpus.train += reminder.train
         corpus.development += reminder.development
         rows_per_epoch *= 2
+    _check_sides(rows_per_epoch, len(corpus.development))
     recipe = replace(recipe, categories=(*known, *added), train=data_sets)
     return Plan(recipe, corpus, parent, rows_per_epoch, tuple(added))
+
+
+def _check_sides(training: int, development: int) -> None:
+    if not (training and development):
+        side = "the development split" if training else "training"
+        raise ShowcauseError(
+            f"no row is left for {side}: add labelled rows, or change `development` in the recipe's schedule"
+        )
 
 
 def _with_parent_labels(rows: list[Row], parent: Bundle) -> list[Row]:
