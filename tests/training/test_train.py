@@ -151,3 +151,18 @@ def test_an_empty_side_of_the_split_is_reported_before_training(tmp_path, share,
     result = run(*arguments_from_a_backbone(tmp_path, spam_rows(40), schedule=f"development = {share}"))
     assert (result.exit_code, list(tmp_path.glob("out*"))) == (1, [])
     assert f"no row is left for {side}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [(".", "folder inside it"), ("../link", "folder inside it"), ("../rows.jsonl/out", "can't write beside")],
+)
+def test_a_destination_that_cannot_take_the_bundle_is_refused_before_training(
+    tmp_path, monkeypatch, out, message
+):
+    arguments = arguments_from_a_backbone(tmp_path, spam_rows(40))
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "link").symlink_to("empty")
+    monkeypatch.chdir(tmp_path / "empty")
+    result = run(*arguments, "--out", out)
+    assert (result.exit_code, message in result.stderr) == (2, True)

@@ -41,6 +41,8 @@ _ROWS_FOR_NARROWING = 1200
 def check_destination(out: Path) -> None:
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise SettingError(f"{out} already exists: a bundle is never overwritten, so give --out a new folder")
+    if out.is_symlink() or out.is_mount() or not out.name:
+        raise SettingError(f"a bundle can't be moved into the place of {out}: give --out a folder inside it")
 
 
 def train(plan: Plan, out: Path, threads: int) -> Predictions | None:
@@ -98,7 +100,10 @@ def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads
             rows, encoder, network.bert.embeddings.word_embeddings.weight, recipe.schedule.seed
         )
     planned = stages(rows, recipe.schedule, draft.manifest.heads)
-    work.mkdir(parents=True, exist_ok=True)
+    try:
+        work.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SettingError(f"can't write beside --out: {error.strerror}: {error.filename}") from None
     fingerprint = _fingerprint(plan)
     checkpoints = (work / f"{fingerprint}-{number}.checkpoint" for number in count())
     done: Counter[str] = Counter()
