@@ -166,3 +166,13 @@ def test_a_destination_that_cannot_take_the_bundle_is_refused_before_training(
     monkeypatch.chdir(tmp_path / "empty")
     result = run(*arguments, "--out", out)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_recipes_broken_pattern_is_named(tiny_bundle, tmp_path):
+    (tmp_path / "rows.csv").write_text("text,kind\nhello,ad\n")
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text("categories = ['spam']\n[train.a]\nfiles = '*.csv'\nrules = [{ when.kind = '(ad' }]")
+    result = run(
+        "train", "--data", tmp_path, "--recipe", recipe, "--model", tiny_bundle, "--out", tmp_path / "out"
+    )
+    assert (result.exit_code, "'(ad'" in result.stderr) == (2, True)

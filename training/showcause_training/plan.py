@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import regex
 from msgspec.structs import replace
 
 from showcause_models.bundle import Bundle
@@ -39,7 +40,10 @@ class Plan(NamedTuple):
 def from_data_sets(recipe: Recipe, folder: Path, parent: Bundle | None) -> Plan:
     if not recipe.train or not recipe.categories:
         raise SettingError(f"{folder} is a folder, so --recipe must list categories and the data sets in it")
-    corpus = read_corpus(recipe, folder)
+    try:
+        corpus = read_corpus(recipe, folder)
+    except regex.error as error:
+        raise SettingError(f"the recipe's pattern {error.pattern!r} can't be used: {error}") from None
     _check_sides(len(corpus.train), len(corpus.development))
     return Plan(recipe, corpus, parent, len(corpus.train), recipe.categories)
 
