@@ -69,3 +69,17 @@ def test_a_policy_that_lowers_a_threshold_gets_every_layer(bundle, tmp_path):
             return [each.labels["spam"].score for each in moderator.check_many([row.text for row in ROWS])]
 
     assert scores(0.001) == scores(0.999, early_exit=False) != scores(0.999)
+
+
+def test_only_rows_of_several_windows_go_through_every_layer_again(bundle, monkeypatch):
+    long = Row(". ".join(row.text for row in ROWS[:20]), {})
+    full = predict(Bundle.load(bundle), [*ROWS, long], early_exit=False)
+    asked = []
+
+    def noted(bundle, rows, threads):
+        asked.append(rows)
+        return predict(bundle, rows, threads)
+
+    monkeypatch.setattr(early_exit, "predict", noted)
+    with_exit_bars(full, 1)
+    assert asked[-1] == [long]

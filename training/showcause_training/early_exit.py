@@ -27,10 +27,9 @@ def with_exit_bars(full: Predictions, threads: int) -> Manifest:
     full = full.only(
         [i for i, each in enumerate(full.inferred) if each and (each.window_scores() >= near).any()]
     )
-    *guesses, scores = (
-        _scores_at(stop, full, threads) for stop in range(len(manifest.heads.exit_layers) + 1)
-    )
-    return _with_bars(manifest, highest_bars(np.array(guesses), scores, near))
+    stops = range(len(manifest.heads.exit_layers))
+    guesses = [np.concatenate(_scores_at(stop, full, threads)) for stop in stops]
+    return _with_bars(manifest, highest_bars(np.array(guesses), _last_scores(full, threads), near))
 
 
 def highest_bars(guesses: Array, scores: Array, near: Array) -> Array:
@@ -50,8 +49,17 @@ def _uncalibrated_thresholds(manifest: Manifest) -> Array:
     return sigmoid((logit(threshold) - bias) / slope)
 
 
-def _scores_at(stop: int, full: Predictions, threads: int) -> Array:
-    """Each window's scores at one exit or, past the last exit, at the last layer.
+def _last_scores(full: Predictions, threads: int) -> Array:
+    """[windows, categories] without context. A row of one window had none, so it isn't inferred again."""
+    scores = {i: each.window_scores() for i, each in enumerate(full.inferred) if each}
+    long = [i for i, windows in scores.items() if len(windows) > 1]
+    alone = _scores_at(len(full.bundle.manifest.heads.exit_layers), full.only(long), threads)
+    scores.update(zip(long, alone, strict=True))
+    return np.concatenate(list(scores.values()))
+
+
+def _scores_at(stop: int, full: Predictions, threads: int) -> list[Array]:
+    """For each row, its windows' scores at one exit or, past the last exit, at the last layer.
 
     Without context: a second reading gives a window its neighbours' categories, which no exit could guess.
     """
@@ -59,7 +67,7 @@ def _scores_at(stop: int, full: Predictions, threads: int) -> Array:
     bars = np.zeros((len(manifest.heads.exit_layers), len(manifest.categories)))
     bars[stop:] = 2  # Every window leaves here.
     alone = predict(Bundle(full.bundle.folder, _with_bars(manifest, bars)), full.rows, threads)
-    return np.concatenate([each.window_scores() for each in alone.inferred if each])
+    return [each.window_scores() for each in alone.inferred if each]
 
 
 def _with_bars(manifest: Manifest, bars: Array) -> Manifest:
