@@ -1,14 +1,17 @@
 import json
+import shutil
 import tomllib
 
 import pytest
+from msgspec.structs import replace
 
 from showcause import Moderator
-from showcause_models.bundle import Bundle
+from showcause_models.bundle import Bundle, seal
 from showcause_models.reading import Evidence, Finding, Reading
 from showcause_training.data.row import Row, Span
 from showcause_training.evaluation import evaluate
 from showcause_training.predictions import predict
+from tests.models.test_behaviours import CASES
 from tests.training.rows import run, spam_rows, write_rows
 
 
@@ -96,3 +99,17 @@ def test_span_measures_leave_out_categories_that_the_row_or_the_bundle_does_not_
     assert f1({"spam": 1}, spam) is None
     assert f1({"hate": 1, "sexual": 0}, hate) == pytest.approx(2 / 3)
     assert f1({"hate": 1}, hate, harmful=True) == f1({}, Span(None, 0, 4)) == pytest.approx(2 / 3)
+
+
+def test_a_bundle_does_not_differ_from_itself_when_thresholds_are_proposed(tmp_path):
+    default = Bundle.load()
+    # Every window leaves at the first exit, so the exit changes many flags.
+    hasty = tuple(replace(each, exit_below=(2.0,) * 3) for each in default.manifest.categories)
+    folder = shutil.copytree(default.folder, tmp_path / "hasty")
+    seal(folder, replace(default.manifest, categories=hasty))
+    rows = [{"text": case["en"], "labels": dict.fromkeys(default.categories, 1)} for case in CASES]
+    options = ["--model", folder, "--against", folder, "--precision", 0.9, "--json"]
+    figures = json.loads(
+        run("evaluate", "--data", write_rows(tmp_path / "rows.jsonl", rows), *options).stdout
+    )
+    assert {each["mended"] + each["broken"] for each in figures["against"]["categories"].values()} == {0}

@@ -74,10 +74,11 @@ def command(
     _check_categories({name for row in rows for name in row.labels}, bundle.categories)
 
     # A policy that lowers a threshold turns the early exit off, so proposals are made without it.
-    predictions = predict(bundle, rows, early_exit=not (precision or review_rate))
+    early_exit = not (precision or review_rate)
+    predictions = predict(bundle, rows, early_exit=early_exit)
     figures = evaluate(predictions)
     if other:
-        figures["against"] = compare(predictions, predict(other, rows))
+        figures["against"] = compare(predictions, predict(other, rows, early_exit=early_exit))
     if precision or review_rate:
         figures["thresholds"] = propose(predictions, precision, review_rate)
     if as_json:
