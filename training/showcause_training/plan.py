@@ -43,7 +43,8 @@ def from_data_sets(recipe: Recipe, folder: Path, parent: Bundle | None) -> Plan:
     try:
         corpus = read_corpus(recipe, folder)
     except regex.error as error:
-        raise SettingError(f"the recipe's pattern {error.pattern!r} can't be used: {error}") from None
+        pattern = error.pattern  # type: ignore[attr-defined]
+        raise SettingError(f"the recipe's pattern {pattern!r} can't be used: {error}") from None
     _check_sides(len(corpus.train), len(corpus.development))
     return Plan(recipe, corpus, parent, len(corpus.train), recipe.categories)
 
