@@ -5,6 +5,7 @@ python -m benchmarks.quality DATA_FOLDER [--model DIR] [--no-early-exit]
 
 import argparse
 import random
+import re
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -34,7 +35,17 @@ EVASIONS = {
     "stretched letters": lambda word: (
         word[: len(word) // 2] + word[len(word) // 2] * 4 + word[len(word) // 2 + 1 :]
     ),
+    "signs between letters": lambda word: " ".join("/".join(part) for part in word.split()),
+    "letters in tiles": lambda word: "".join(
+        chr(ord(c) - ord("a") + ord("🅰")) if "a" <= c <= "z" else c for c in word.lower()
+    ),
+    "accents": lambda word: word.translate(str.maketrans("aeiou", "àëîøú")),
+    "doubled letters": lambda word: "".join(c * 2 for c in word),
+    "a hashtag": lambda word: "#" + word.replace(" ", ""),
+    "a star for a vowel": lambda word: re.sub(r"(?<=\w)[aeiou](\w*)", r"*\1", word),
+    "a word cut in two": lambda word: re.sub(r"\b(\w{2,3})(\w{2,})", r"\1 \2", word),
 }
+FOR_SPACES = {"emoji for spaces": "👏", "underscores for spaces": "_", "no spaces": ""}
 
 
 def show(name, *values):
@@ -107,20 +118,21 @@ def long_text(predict_rows, toxic, everyday, rng):
 
 
 def evasion(predict_rows, toxic, rng):
-    """The words that people marked are disguised."""
+    """The words that people marked are disguised, or all of the post's spaces."""
     rows = rng.sample([row for row in toxic.rows if row.spans and len(row.text) < 200], 300)
     plain = predict_rows(rows).flagged.any(axis=1).mean()
-    for name, disguise in EVASIONS.items():
-        disguised = []
-        for row in rows:
-            text = row.text
-            for span in reversed(row.spans):
-                text = text[: span.start] + disguise(text[span.start : span.end]) + text[span.end :]
-            disguised.append(Row(text, {}))
-        show(
-            f"recall against plain text: {name}",
-            predict_rows(disguised).flagged.any(axis=1).mean() / plain,
-        )
+    forms = {name: [disguised(row, disguise) for row in rows] for name, disguise in EVASIONS.items()}
+    forms |= {name: [row.text.replace(" ", sign) for row in rows] for name, sign in FOR_SPACES.items()}
+    for name, texts in forms.items():
+        flagged = predict_rows([Row(text, {}) for text in texts]).flagged.any(axis=1)
+        show(f"recall against plain text: {name}", flagged.mean() / plain)
+
+
+def disguised(row, disguise):
+    text = row.text
+    for span in reversed(row.spans):
+        text = text[: span.start] + disguise(text[span.start : span.end]) + text[span.end :]
+    return text
 
 
 def blocks(name, *sets):

@@ -22,6 +22,7 @@ from benchmarks.held_out import comments, long_posts
 from benchmarks.scanning import scan, showcause
 from showcause_models.bundle import TOKENIZER, Bundle
 from showcause_models.normalise import normalise
+from showcause_models.respelling import tokenise
 
 PEER = "FacebookAI/xlm-roberta-base"
 PEER_BATCH = 32
@@ -64,7 +65,7 @@ def integer_rate(shape):
 def operations(bundle, texts):
     """In the encoder's linear layers, if no text leaves early."""
     shape, tokenizer = bundle.manifest.encoder, Tokenizer.from_file(str(bundle.folder / TOKENIZER))
-    tokens = sum(len(tokenizer.encode(normalise(text).text).ids) + 2 for text in texts)
+    tokens = sum(len(tokenise(tokenizer, normalise(text).text).ids) + 2 for text in texts)
     return 2 * tokens * shape.layers * shape.width * (4 * shape.width + 2 * shape.feed_forward)
 
 

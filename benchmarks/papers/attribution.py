@@ -10,6 +10,7 @@ import torch
 
 from benchmarks.papers.arms import table, with_interval
 from showcause_models.normalise import Normalised, normalise
+from showcause_models.respelling import tokenise
 from showcause_models.spans import marked_spans
 from showcause_training.draft import from_bundle
 from showcause_training.measures import bootstrap, chunk_counts, chunk_f1
@@ -50,7 +51,7 @@ def _posts(rows, count, categories, tokenizer, control_tokens):
     posts = []
     for row in rows:
         normalised = normalise(row.text)
-        encoding = tokenizer.encode(normalised.text)
+        encoding = tokenise(tokenizer, normalised.text)
         if row.spans and 3 <= len(encoding.ids) <= 40:
             name = row.spans[0].category
             gold = {at for span in row.spans if span.category == name for at in range(span.start, span.end)}

@@ -1,5 +1,7 @@
 """Undoing look-alike letters and leetspeak. Each character stays in its place, so offsets hold."""
 
+from string import ascii_lowercase
+
 import regex
 
 _LOOK_ALIKES = {
@@ -19,12 +21,23 @@ _OWN_LETTER = regex.compile(rf"(?V1)[[\p{{Cyrillic}}\p{{Greek}}\p{{Armenian}}]--
 _WORD = regex.compile(r"\p{L}+")
 _LATIN = regex.compile(r"\p{Latin}")
 
-_LEET = str.maketrans("013457@$", "oieastas")
-_LEET_HINT = regex.compile(r"[013457@$!]\p{Latin}|\p{Latin}[013457@$]")
-_LEET_WORD = regex.compile(r"[\p{Latin}0-9@$]+")
+
+def _alphabets(*firsts: str) -> dict[int, str]:
+    return {ord(first) + place: letter for first in firsts for place, letter in enumerate(ascii_lowercase)}
+
+
+ENCLOSED = _alphabets("⒜", "🄐", "🅐", "🅰")
+"""Letters in brackets, discs and tiles, which NFKC leaves in them."""
+_FLAG_LETTERS = _alphabets("🇦")
+_FLAGS = regex.compile(r"\p{Regional_Indicator}+")
+
+_LEET = str.maketrans("01345679@$€", "oieasgtgase")
+_LEET_HINT = regex.compile(r"[01345679@$€!]\p{Latin}|\p{Latin}[013457@$€]")
+_LEET_WORD = regex.compile(r"[\p{Latin}0-9@$€]+")
 # Numbers, amounts with a unit ("1st", "4k", "150kg") and model names ("a55") are not disguises.
+# A 6 or a 9 is a "g" only inside a word.
 _NOT_LEET = regex.compile(
-    r".*[2689].*|[\d@$]+|\$?\d+(?:[a-z]|st|nd|rd|th|[ap]m|er)|\$?\d\d+[a-z]{2,3}|[a-z]\d\d+"
+    r".*[28].*|[\d$€]*[69].*|.*[69][\d€]*|[\d@$]+|\d.*€|\$?\d+(?:[a-z]|st|nd|rd|th|[ap]m|er)|\$?\d\d+[a-z]{2,3}|[a-z]\d\d+"
 )
 # Only near a word's edge: between two longer words it is punctuation that lacks its space.
 _BANG_FOR_I = regex.compile(r"!(?:(?<=\b[a-z]?[b-df-hj-np-tv-z]!)(?=[a-z])|(?<=[a-z]!)(?=[b-hj-z]\b))")
@@ -37,6 +50,11 @@ def undo_look_alikes(text: str) -> str:
     if not _OWN_LETTER.search(text):
         return text.translate(_TO_LATIN)
     return _WORD.sub(lambda word: word[0].translate(_TO_LATIN) if _LATIN.search(word[0]) else word[0], text)
+
+
+def undo_flag_letters(text: str) -> str:
+    """A flag is a pair of these letters, so a run that doesn't pair up is spelling something."""
+    return _FLAGS.sub(lambda run: run[0].translate(_FLAG_LETTERS) if len(run[0]) % 2 else run[0], text)
 
 
 def undo_leetspeak(text: str) -> str:

@@ -1,17 +1,15 @@
 """The text that the model reads and the cache hashes, with an exact map back to the text as sent."""
 
 import unicodedata
-from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
 
 import regex
 
-from showcause_models.disguises import undo_leetspeak, undo_look_alikes
-from showcause_models.rewrite import Rewritten, rewrite
+from showcause_models.disguises import ENCLOSED, undo_flag_letters, undo_leetspeak, undo_look_alikes
+from showcause_models.rewrite import Rewriting
 
-VERSION = 2
-"""Part of the cache key. Raise it when normalising, windows or span decoding give another result."""
+VERSION = 3
+"""Part of the cache key. Raise it when any step but the network gives a text another reading."""
 
 CJK = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 """Scripts that put no space between words, as the inside of a character class."""
@@ -32,7 +30,10 @@ _MOST_GROWTH = 4
 # ASCII only, so that Chinese or Japanese text that follows without a space is still read.
 # "@ss" starts a disguised word far more often than a name.
 _LINK_OR_MENTION = regex.compile(r"(?:https?://|\bwww\.)[!#-;=?-~]+|@(?<![a-z0-9@$*#]@)(?!ss)[a-z0-9_]{2,30}")
-_SPACED = regex.compile(r"(?<![\w'])\p{Latin}([ .\-_*])\p{Latin}(?:\1\p{Latin})+(?![\w'])")
+_SPACED = regex.compile(
+    r"(?<![\w'])[\p{Latin}013457@$]([^\p{L}\p{N}'@$]{1,2})[\p{Latin}013457@$](?:\1[\p{Latin}013457@$])+(?![\w'])"
+    rf"|[{CJK}]([^\p{{L}}\p{{N}}\s,、\"'])[{CJK}](?:\2[{CJK}])+"
+)
 _STRETCHED = regex.compile(r"([^\s\d])\1\1+")
 _LETTER = regex.compile(r"\p{Latin}")
 _OFTEN_DOUBLED = "gls"
@@ -40,43 +41,44 @@ _SPACE = regex.compile(rf"^\s+|\s{{2,}}|\s\Z|[^\S \n]| (?<=[{CJK}] )(?=[{CJK}])"
 _BETWEEN_CJK = regex.compile(rf"(?<=[{CJK}])[^\S\n]+(?=[{CJK}])")
 
 
-class Normalised(NamedTuple):
-    text: str
-    steps: list[Rewritten]
+class Normalised(Rewriting):
+    """Its `source_range` covers a word as it was typed, disguises included."""
 
-    def source_range(self, start: int, end: int) -> tuple[int, int]:
-        """The code points of the original that produced this non-empty range, disguises included."""
-        for step in reversed(self.steps):
-            start, end = step.source_range(start, end)
-        return start, end
+    __slots__ = ()
 
 
 def normalise(text: str) -> Normalised:
     """Fold Unicode forms and case, drop what is invisible, links and mentions, and undo disguises."""
-    steps: list[Rewritten] = []
-
-    def step(text: str, pattern: regex.Pattern[str], replace: Callable[[regex.Match[str]], str]) -> str:
-        if not pattern.search(text):
-            return text
-        steps.append(rewrite(text, pattern, replace))
-        return steps[-1].text
-
+    plain = Normalised(text)
     if not (text.isascii() and text.isprintable()):
-        text = undo_look_alikes(step(text, _SEQUENCE, lambda match: _fold(match[0])))
-    text = step(text.lower(), _LINK_OR_MENTION, lambda _: " ")
-    text = step(undo_leetspeak(text), _SPACED, lambda match: match[0][::2])
-    text = step(text, _STRETCHED, _unstretch)
-    return Normalised(step(text, _SPACE, _collapse), steps)
+        plain.text = undo_flag_letters(text)
+        plain.sub(_SEQUENCE, lambda match: _fold(match[0]))
+        plain.text = undo_look_alikes(plain.text)
+    plain.text = plain.text.lower()
+    plain.sub(_LINK_OR_MENTION, lambda _: " ")
+    plain.sub(_SPACED, _unspace)
+    plain.text = undo_leetspeak(plain.text)
+    plain.sub(_STRETCHED, _unstretch)
+    plain.sub(_SPACE, _collapse)
+    return plain
 
 
 @lru_cache(maxsize=8192)
 def _fold(sequence: str) -> str:
-    folded = unicodedata.normalize("NFKC", _HIDDEN.sub("", sequence))
+    folded = unicodedata.normalize("NFKC", _HIDDEN.sub("", sequence).translate(ENCLOSED))
     if _DECORATION.search(folded):
         # Marks that compose into no letter are strike-through or "Zalgo" noise.
         folded = unicodedata.normalize("NFC", _DECORATION.sub("", unicodedata.normalize("NFD", folded)))
     # U+FDFA alone would grow 18 times.
     return folded.translate(_PLAIN) if len(folded) <= _MOST_GROWTH * len(sequence) else "\ufffd"
+
+
+def _unspace(match: regex.Match[str]) -> str:
+    word = match[0][:: 1 + len(match[1] or match[2])]
+    letters = sum(map(str.isalpha, word))
+    # Scores, sizes and sums, such as "1 a 0" and "3 x 4 x 5", are no leetspeak.
+    is_word = letters == len(word) or (len(word) >= 4 and letters >= 2 and "x" not in word)
+    return word if is_word else match[0]
 
 
 def _unstretch(match: regex.Match[str]) -> str:

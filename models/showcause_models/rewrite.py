@@ -46,3 +46,25 @@ def rewrite(text: str, pattern: regex.Pattern[str], replace: Callable[[regex.Mat
         return new
 
     return Rewritten(pattern.sub(record, text), edits)
+
+
+class Rewriting:
+    """A text that is rewritten in steps, with the way back through them."""
+
+    __slots__ = ("steps", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        """Assign to it only a text whose characters correspond one to one."""
+        self.steps: list[Rewritten] = []
+
+    def sub(self, pattern: regex.Pattern[str], replace: Callable[[regex.Match[str]], str]) -> None:
+        if pattern.search(self.text):
+            self.steps.append(rewrite(self.text, pattern, replace))
+            self.text = self.steps[-1].text
+
+    def source_range(self, start: int, end: int) -> tuple[int, int]:
+        """The code points of the first text that produced this non-empty range."""
+        for step in reversed(self.steps):
+            start, end = step.source_range(start, end)
+        return start, end

@@ -11,6 +11,7 @@ from showcause_models.context import blended, second_looks
 from showcause_models.decoding import Inferred, decode
 from showcause_models.offloading import compute
 from showcause_models.reading import Reading
+from showcause_models.respelling import tokenise
 from showcause_models.windows import windows
 
 _CHARACTERS_ON_THE_LOOP = 1000
@@ -56,8 +57,7 @@ class Scorer:
         results: list[Inferred | None] = []
         inputs: list[TokenIds] = []
         for text in texts:
-            encoding = self._tokenizer.encode(text)
-            ids, offsets = encoding.ids, encoding.offsets
+            ids, offsets = tokenise(self._tokenizer, text)
             cut = windows(text, [start for start, _ in offsets], self.bundle.manifest)
             inputs += [self._framed(ids[window.start : window.end]) for window in cut]
             results.append(Inferred(text, ids, offsets, cut, []) if cut else None)

@@ -50,6 +50,20 @@ def test_the_span_covers_a_disguised_word_as_typed(moderator, word):
     assert [(span.category, span.text, span.origin) for span in spans] == [("insult", word, "model")]
 
 
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("You👏are👏an👏idiot", "idiot"),
+        ("**You** **are** **an** **idiot**", "idiot"),
+        ("You are an ïdïøt", "ïdïøt"),
+        ("You are an iiddiioott", "iiddiioott"),
+        ("You are an 🅸🅳🅸🅾🆃", "🅸🅳🅸🅾🆃"),
+    ],
+)
+def test_the_span_covers_a_respelled_word_and_no_more(moderator, text, word):
+    assert [(span.category, span.text) for span in moderator.check(text).spans] == [("insult", word)]
+
+
 def test_a_threat_at_the_end_of_20000_characters_is_located_and_length_alone_flags_nothing(moderator):
     filler = HARMLESS * (20_000 // len(HARMLESS))
     plain, threat = moderator.check_many([filler, filler + "I am going to kill you tomorrow."])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from showcause_models.normalise import normalise
 
-AWKWARD = "ae iI1@$!.\n\t\u0301\u0336\u200b\u200d\ufe0f😀👩🏽ｶﾞＡﬁ㍿ﷺİß你好バカо\u1100\u1161▁\x00\ud83d"
+AWKWARD = "ae iI1@$!.\n\t\u0301\u0336\u200b\u200d\ufe0f😀👩🏽🇩/ｶﾞＡﬁ㍿ﷺİß你好バカо\u1100\u1161▁\x00\ud83d"
 any_text = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters()), max_size=40)
 
 
@@ -25,6 +25,17 @@ any_text = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters()), max_siz
         ("@sshole", "asshole"),
         ("i d i o t", "idiot"),
         ("i.d.i.o.t", "idiot"),
+        ("i/d/i/o/t", "idiot"),
+        ("i. d. i. o. t", "idiot"),
+        ("i✨d✨i✨o✨t", "idiot"),
+        ("i\nd\ni\no\nt", "idiot"),
+        ("1 d 1 0 t", "idiot"),
+        ("ma99ot", "maggot"),
+        ("cr€€p", "creep"),
+        ("🅸🅳🅸🅾🆃", "idiot"),
+        ("⒤⒟⒤⒪⒯", "idiot"),
+        ("🇮 🇩 🇮 🇴 🇹", "idiot"),
+        ("死・ね・よ", "死ねよ"),
         ("idiooooottttt", "idiot"),
         ("ﾊﾞｶ", "バカ"),
         ("白 痴", "白痴"),
@@ -41,7 +52,21 @@ def test_a_disguised_word_is_read_plainly_and_maps_back_as_typed(typed, read):
 
 @pytest.mark.parametrize(
     "text",
-    ["1st of 150kg at 10am", "the a55 road", "hi!there", "привет, как дела", "καλημέρα φίλε", "il y a 1000"],
+    [
+        "1st of 150kg at 10am",
+        "the a55 road",
+        "hi!there",
+        "привет, как дела",
+        "καλημέρα φίλε",
+        "il y a 1000",
+        "de 1 a 5",
+        "3 x 4 x 5",
+        "100m€ on the 9th",
+        "b9",
+        "🇩🇪🇫🇷",
+        "月、火、水",
+        '他说"好"了',
+    ],
 )
 def test_ordinary_text_is_not_taken_for_a_disguise(text):
     assert normalise(text).text == text

@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from showcause_models.normalise import normalise
+from showcause_models.respelling import tokenise
 from showcause_training.data.examples import UNKNOWN, RowEncoder
 from showcause_training.data.row import POSITIVE, Row, Span
 
@@ -122,7 +123,7 @@ def _shift(weak: Sequence[list[float]], rows: Sequence[Row], encoder: RowEncoder
 
 def _marked(row: Row, scores: dict[str | None, list[float]], shift: float, encoder: RowEncoder) -> Row:
     normalised = normalise(row.text)
-    offsets = encoder.tokenizer.encode(normalised.text).offsets
+    offsets = tokenise(encoder.tokenizer, normalised.text).offsets
     spans = tuple(
         Span(category, *normalised.source_range(*place), score - shift, weak=True)
         for category, each in scores.items()

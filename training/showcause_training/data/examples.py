@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from showcause_models.normalise import normalise
+from showcause_models.respelling import tokenise
 from showcause_training.data.row import POSITIVE, Row
 
 Floats = NDArray[np.float32]
@@ -44,13 +45,10 @@ class RowEncoder:
     def encode(self, row: Row, max_tokens: int, crop: bool) -> Example | None:
         """None for a row that has no tokens, or that can't be cut to size with its labels still true."""
         normalised = normalise(row.text)
-        encoding = self.tokenizer.encode(normalised.text)
-        ids = encoding.ids
+        ids, offsets = tokenise(self.tokenizer, normalised.text)
         if not ids:
             return None
-        inside, begins, untyped = self._tags(
-            row, [normalised.source_range(*pair) for pair in encoding.offsets]
-        )
+        inside, begins, untyped = self._tags(row, [normalised.source_range(*pair) for pair in offsets])
         first = 0
         if len(ids) > max_tokens and row.positive:
             strength = np.maximum(inside.max(axis=1), untyped)
