@@ -115,9 +115,10 @@ def test_a_row_over_the_limit_is_refused_alone(read, name, frame):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        ("id;Body\n1;hello\n", r"found: 'id', 'body'.*--text-fields"),
+        ("id;Body\n1;hello\n", r"found: 'id', 'body'.*rename the text's column"),
         ("id,type,body\n1,text,hello\n2,image,there\n", "found: 'id', 'type', 'body'"),
         ("text,Text\na,b\n", "two columns are named 'text'"),
+        ("text,insult,Insult\na,1,0\n", "two columns are named 'insult'"),
         (CSV.encode("utf-16"), "--encoding"),
         ("标题\n正文".encode("utf-16"), "--encoding"),
     ],
@@ -170,3 +171,11 @@ def test_an_array_is_split_rightly_wherever_its_blocks_end(tmp_path_factory, tex
         rows = list(read_records(path, FileFormat("json")))
     assert [row.value for row in rows] == posts
     assert [row.line for row in rows] == [2 + 8 * n if indent else 1 for n in range(len(posts))]
+
+
+def test_a_table_of_posts_may_repeat_an_unused_name_and_is_told_of_text_fields(tmp_path):
+    path = tmp_path / "posts.csv"
+    path.write_text("body,note,note\nhello,a,b\n")
+    assert len(list(read_posts(path, FileFormat(), PostFormat(text_fields=("body",))))) == 1
+    with pytest.raises(InputError, match="--text-fields"):
+        list(read_posts(path, FileFormat(), PostFormat()))

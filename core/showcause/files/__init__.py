@@ -5,7 +5,7 @@ from pathlib import Path
 
 from showcause.files.json_rows import json_lines, json_values
 from showcause.files.opening import FORMATS, FileFormat, Lines, opened
-from showcause.files.rows import BadRow, InputError, Record, Row
+from showcause.files.rows import BadRow, InputError, NoTextColumnError, Record, Row
 from showcause.files.sniffing import kind_of, plain_lines
 from showcause.files.tables import table_rows
 from showcause.post import BadPostError, Post, PostFormat
@@ -25,16 +25,21 @@ def read_records(
     text_fields: Sequence[str] = ("text",),
     columns: Sequence[str] = (),
     progress: Progress | None = None,
+    remedy: str = "rename the text's column",
 ) -> Iterator[Row]:
     """Give each row of a file, or of standard input for `-`. Raises `InputError` if the file can't be read.
 
     A table's header is the first row that names one of `text_fields`. Its names are case-folded, except
     that those in `text_fields` and `columns` are spelled as they are there. Cells are strings, and an empty
-    one is left out unless it is a text. A plain line is the first of `text_fields`.
+    one is left out unless it is a text. A plain line is the first of `text_fields`. Two columns may share
+    a name only if `columns` is given and neither it nor `text_fields` has that name.
     """
     with opened(path, file_format.encoding, progress) as lines:
-        kind = file_format.kind or kind_of(path, lines, text_fields)
-        yield from _rows(kind, lines, text_fields, columns, guessed=file_format.kind is None)
+        try:
+            kind = file_format.kind or kind_of(path, lines, text_fields)
+            yield from _rows(kind, lines, text_fields, columns, guessed=file_format.kind is None)
+        except NoTextColumnError as error:
+            raise InputError(f"{error}; {remedy}, or use --format lines if each line is a post") from None
 
 
 def read_posts(
@@ -44,7 +49,10 @@ def read_posts(
     shape = post_format
     columns = [shape.id_field, shape.community_field, shape.author_field, shape.meta_field]
     columns += (condition.path for condition in shape.skip)
-    rows = read_records(path, file_format, text_fields=shape.text_fields, columns=columns, progress=progress)
+    remedy = "name the text's column with --text-fields"
+    rows = read_records(
+        path, file_format, text_fields=shape.text_fields, columns=columns, progress=progress, remedy=remedy
+    )
     for row in rows:
         if isinstance(row, BadRow):
             yield row

@@ -9,6 +9,10 @@ class InputError(SettingError):
     """The file as a whole can't be read. The message says what would settle it."""
 
 
+class NoTextColumnError(InputError):
+    """A table lacks the text's column. Only some commands can be told another name for it."""
+
+
 class Record(NamedTuple):
     line: int
     """Where the row starts, counting from 1."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from showcause.files.opening import Lines
-from showcause.files.rows import BadRow, InputError, Record, Row
+from showcause.files.rows import BadRow, InputError, NoTextColumnError, Record, Row
 from showcause.files.tables import MAX_TITLE_LINES, header_delimiter, looks_like_a_table
 
 _BY_SUFFIX = {
@@ -46,10 +46,8 @@ def _table_or_lines(head: list[str], text_fields: Sequence[str], name: str) -> s
         if index == 0 or (delimiter in line and not like_prose):
             raise InputError(f"{name} may be a table or one post a line; say which with --format")
     if looks_like_a_table(head):
-        raise InputError(
-            f"{name} looks like a table with no column named {' or '.join(map(repr, text_fields))}; "
-            "name the text's column with --text-fields, or use --format lines if each line is a post"
-        )
+        wanted = " or ".join(map(repr, text_fields))
+        raise NoTextColumnError(f"{name} looks like a table with no column named {wanted}")
     return "lines"
 
 

@@ -1,13 +1,13 @@
 """CSV and TSV, as spreadsheets and people write them."""
 
 import csv
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, pairwise
 
 from showcause.files.opening import TOO_LONG, Lines
-from showcause.files.rows import BadRow, InputError, Record, Row
+from showcause.files.rows import BadRow, InputError, NoTextColumnError, Record, Row
 from showcause.post import MAX_RECORD_BYTES
 
 MAX_TITLE_LINES = 20
@@ -52,7 +52,7 @@ def table_rows(
                 raise InputError(f"{lines.name}, {cells}")
             yield cells
         elif not header:
-            header = _header(cells, spellings, f"{lines.name}, line {number}")
+            header = _header(cells, spellings, not columns, f"{lines.name}, line {number}")
             header_cells = cells
         elif any(cell.strip() for cell in cells) and (cells != header_cells or len(header) == 1):
             yield _row(number, header, cells, text_fields)
@@ -83,9 +83,8 @@ def _find_header(feed: "_Feed", lines: Lines, text_fields: Sequence[str], prefer
             raise InputError(f"{lines.name}, {fault}")
     headers = (_names(a, each) for a, b in pairwise(above) for each in _DELIMITERS if _heads(a, b, each))
     found = ", ".join(repr(name[:30]) for name in next(headers, _names(above[0], preferred))[:20])
-    raise InputError(
-        f"{lines.name} has no column named {' or '.join(map(repr, text_fields))} (found: {found}); "
-        "name the text's column with --text-fields, or use --format lines if each line is a post"
+    raise NoTextColumnError(
+        f"{lines.name} has no column named {' or '.join(map(repr, text_fields))} (found: {found})"
     )
 
 
@@ -110,11 +109,11 @@ def _heads(line: str, row: str, delimiter: str) -> bool:
     )
 
 
-def _header(cells: list[str], spellings: dict[str, str], where: str) -> list[str]:
+def _header(cells: list[str], spellings: dict[str, str], all_count: bool, where: str) -> list[str]:
     names = [cell.strip().casefold() for cell in cells]
-    for name in spellings:
-        if names.count(name) > 1:
-            raise InputError(f"{where}: two columns are named {name!r}; rename one")
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1 and (all_count or name in spellings):
+            raise InputError(f"{where}: two columns are named {name[:64]!r}; rename one")
     return [spellings.get(name, name) for name in names]
 
 
