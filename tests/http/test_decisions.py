@@ -1,3 +1,4 @@
+import gzip
 import socket
 from urllib.parse import urlsplit
 
@@ -73,6 +74,13 @@ def test_a_chunked_body_past_the_limit_gets_413(server, route):
     response = server.client.post(route, content=iter([b" " * 500_001] * 2))
     assert response.status_code == 413
     assert "1,000,000 bytes" in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_compressed_body_gets_415(server, route):
+    response = server.client.post(route, content=gzip.compress(b"{}"), headers={"Content-Encoding": "gzip"})
+    assert response.status_code == 415
+    assert "Content-Encoding" in response.json()["error"]["message"]
 
 
 @pytest.mark.parametrize("route", ROUTES)

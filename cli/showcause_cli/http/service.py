@@ -51,6 +51,9 @@ class Service:
     @asynccontextmanager
     async def body_of(self, request: Request) -> AsyncIterator[bytearray]:
         """Hold a body within limits of size, time and total memory."""
+        if request.headers.get("content-encoding", "identity").lower() != "identity":
+            message = "the body is compressed; send it with no Content-Encoding"
+            raise RefusalError(415, "compressed_body", message)
         self._check_size(int(request.headers.get("content-length", 0)))
         body = bytearray()
         try:
