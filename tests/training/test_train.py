@@ -153,6 +153,14 @@ def test_an_empty_side_of_the_split_is_reported_before_training(tmp_path, share,
     assert f"no row is left for {side}" in result.stderr
 
 
+def test_a_run_that_diverges_says_so_and_writes_no_bundle(tmp_path):
+    result = run(
+        *arguments_from_a_backbone(tmp_path, spam_rows(200), schedule="embedding_learning_rate = 1e30")
+    )
+    assert (result.exit_code, (tmp_path / "out").exists()) == (1, False)
+    assert "lower the learning rates" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("out", "message"),
     [(".", "folder inside it"), ("../link", "folder inside it"), ("../rows.jsonl/out", "can't write beside")],

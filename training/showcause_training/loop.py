@@ -13,6 +13,7 @@ from accelerate import Accelerator
 from torch import Tensor
 from tqdm import tqdm
 
+from showcause_models.errors import ShowcauseError
 from showcause_training.data.examples import Example
 from showcause_training.loss import batch_loss
 from showcause_training.network import Network
@@ -128,7 +129,8 @@ class Trainer:
         dense = [
             alias for alias in self._aliases.values() if alias.grad is not None and not alias.grad.is_sparse
         ]
-        torch.nn.utils.clip_grad_norm_(dense, _LARGEST_GRADIENT, error_if_nonfinite=True)
+        if not torch.nn.utils.clip_grad_norm_(dense, _LARGEST_GRADIENT).isfinite():
+            raise ShowcauseError("training diverged: lower the learning rates in the recipe's schedule")
         warm_up, progress = self.schedule.warm_up, self.progress
         factor = progress / warm_up if progress < warm_up else max(0, 1 - progress) / (1 - warm_up)
         for optimiser in self._optimisers:
