@@ -34,6 +34,7 @@ _SPACED = regex.compile(
     r"(?<![\w'])[\p{Latin}013457@$]([^\p{L}\p{N}'@$]{1,2})[\p{Latin}013457@$](?:\1[\p{Latin}013457@$])+(?![\w'])"
     rf"|[{CJK}]([^\p{{L}}\p{{N}}\s,、\"'])[{CJK}](?:\2[{CJK}])+"
 )
+_PRODUCT = regex.compile(r"\dx\d")
 _STRETCHED = regex.compile(r"([^\s\d])\1\1+")
 _LETTER = regex.compile(r"\p{Latin}")
 _OFTEN_DOUBLED = "gls"
@@ -77,7 +78,7 @@ def _unspace(match: regex.Match[str]) -> str:
     word = match[0][:: 1 + len(match[1] or match[2])]
     letters = sum(map(str.isalpha, word))
     # Scores, sizes and sums, such as "1 a 0" and "3 x 4 x 5", are no leetspeak.
-    is_word = letters == len(word) or (len(word) >= 4 and letters >= 2 and "x" not in word)
+    is_word = letters == len(word) or (len(word) >= 4 and letters >= 2 and not _PRODUCT.search(word))
     return word if is_word else match[0]
 
 

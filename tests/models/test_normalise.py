@@ -30,6 +30,7 @@ any_text = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters()), max_siz
         ("i✨d✨i✨o✨t", "idiot"),
         ("i\nd\ni\no\nt", "idiot"),
         ("1 d 1 0 t", "idiot"),
+        ("s 3 x y", "sexy"),
         ("ma99ot", "maggot"),
         ("cr€€p", "creep"),
         ("🅸🅳🅸🅾🆃", "idiot"),
