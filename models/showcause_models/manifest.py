@@ -9,8 +9,8 @@ from showcause_models.reading import Probability
 FORMAT = 1
 MAX_CATEGORIES = 100
 
-CategoryName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
-BundleName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+CategoryName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
+BundleName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_.-]{1,64}\Z")]
 
 
 class Calibration(Struct, frozen=True):

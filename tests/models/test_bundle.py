@@ -2,9 +2,11 @@ import json
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
-from showcause_models.bundle import DEFAULT, GRAPH, MANIFEST, TOKENIZER, WEIGHTS, Bundle
+from showcause_models.bundle import DEFAULT, GRAPH, MANIFEST, TOKENIZER, WEIGHTS, Bundle, seal
 from showcause_models.errors import BundleError
+from showcause_models.manifest import Category
 
 
 @pytest.fixture
@@ -42,6 +44,12 @@ def test_a_later_format_is_refused_by_its_number(folder):
     edit_manifest(folder, format=2)
     with pytest.raises(BundleError, match="has format 2"):
         Bundle.load(folder)
+
+
+@pytest.mark.parametrize("change", [{"name": "mine\n"}, {"categories": (Category("spam\n"),)}])
+def test_a_name_that_ends_in_a_line_break_is_refused(folder, change):
+    with pytest.raises(BundleError, match="matching regex"):
+        seal(folder, replace(Bundle.load(folder).manifest, **change))
 
 
 def test_the_default_bundle_has_the_six_categories_in_under_45_megabytes():
