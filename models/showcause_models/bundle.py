@@ -31,13 +31,13 @@ class Bundle:
             fields = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
             if fields.get("format") != FORMAT:
                 raise BundleError(
-                    f"the bundle in {folder} has format {fields.get('format')}; this release reads {FORMAT}"
+                    f"the bundle in {folder} has format {fields.get('format')!r}; this release reads {FORMAT}"
                 )
             manifest = msgspec.convert(fields, Manifest)
             intact = digest(folder, fields) == manifest.digest
         except OSError as error:
             raise BundleError(f"no usable bundle in {folder}: {error.strerror}: {error.filename}") from None
-        except msgspec.MsgspecError as error:
+        except (msgspec.MsgspecError, RecursionError) as error:
             raise BundleError(f"the bundle in {folder} has a damaged {MANIFEST}: {error}") from None
         if not intact:
             raise BundleError(f"the bundle in {folder} is damaged or was edited: it doesn't match its digest")

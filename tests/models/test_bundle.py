@@ -46,6 +46,16 @@ def test_a_later_format_is_refused_by_its_number(folder):
         Bundle.load(folder)
 
 
+@pytest.mark.parametrize(
+    "manifest", ['{"a":' + "[" * 100_000, r'{"format": "\u001b[2J\n"}'], ids=["deep", "escapes"]
+)
+def test_a_strange_manifest_is_refused_in_one_printable_line(folder, manifest):
+    (folder / MANIFEST).write_text(manifest)
+    with pytest.raises(BundleError) as raised:
+        Bundle.load(folder)
+    assert str(raised.value).isprintable()
+
+
 @pytest.mark.parametrize("change", [{"name": "mine\n"}, {"categories": (Category("spam\n"),)}])
 def test_a_name_that_ends_in_a_line_break_is_refused(folder, change):
     with pytest.raises(BundleError, match="matching regex"):
