@@ -82,6 +82,7 @@ class Pool:
         try:
             return await self._run_once(inputs)
         except BackendUnavailableError:
+            await self._wait_for_newcomers()
             return await self._run_once(inputs)
 
     async def close(self) -> None:
@@ -103,6 +104,14 @@ class Pool:
             return await min(free, key=lambda server: (server.in_flight, server.last_used)).run(inputs)
         finally:
             self._changed.set()
+
+    async def _wait_for_newcomers(self) -> None:
+        """After a pause, the server that replaced a failed one is still being looked up or examined."""
+        if self._survey and not self._survey.done():
+            await asyncio.shield(self._survey)
+        exams = set(self._exams.values())
+        while exams and all(server.fault for server in self._listed()):
+            _, exams = await asyncio.wait(exams, return_when=asyncio.FIRST_COMPLETED)
 
     def _listed(self) -> list[Server]:
         current = set().union(*self._addresses.values())

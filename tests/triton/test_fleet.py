@@ -98,6 +98,23 @@ def test_a_new_pod_gets_work_and_one_that_left_gets_none(start_triton, pods, bun
     run(scenario())
 
 
+def test_a_call_after_a_pause_finds_the_pod_that_replaced_the_last_one(
+    triton, shared_triton, pods, bundle, run
+):
+    windows = make_windows(bundle, [8, 20, 40, 100])
+
+    async def scenario():
+        pods.append(triton)
+        async with connected(bundle, "pods:8001") as backend:
+            before = await backend.infer(windows)
+            pods[:] = [shared_triton]
+            triton.stop()
+            await asyncio.sleep(2 * triton_pool.SURVEY_SECONDS)
+            assert_same(await backend.infer(windows), before)
+
+    run(scenario())
+
+
 @pytest.mark.parametrize("fault", ["stop", "freeze", "unload"])
 def test_when_one_of_two_servers_fails_no_call_does(start_triton, shared_triton, bundle, run, fault):
     failing = start_triton(bundle.folder)
