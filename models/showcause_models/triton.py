@@ -15,6 +15,8 @@ TOKENS_A_REQUEST = 2048
 """Small enough for one CPU core to answer well within the deadline. A GPU server merges requests."""
 LANES = 32
 """The most requests that one call has in flight, over all servers."""
+LONGEST_DEADLINE = 1e9
+"""Seconds. gRPC's clock overflows not far above, and then every deadline has already passed."""
 
 
 class TritonBackend:
@@ -36,6 +38,7 @@ class TritonBackend:
         key_file: Path | None = None,
     ) -> None:
         tls = Tls(ca_file, cert_file, key_file) if ca_file or cert_file or key_file else None
+        deadline = min(deadline, LONGEST_DEADLINE)
         self._lengths = padded_lengths(bundle)
         self._pool = Pool(url, deadline, lambda address: Server(address, bundle, deadline, tls))
 

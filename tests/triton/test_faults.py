@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import shutil
 import signal
@@ -71,6 +72,14 @@ def test_a_frozen_server_fails_at_the_deadline_and_works_when_thawed(triton, bun
                     await call
             triton.thaw()
             await until_it_answers(backend)
+
+    run(scenario())
+
+
+def test_a_deadline_without_end_is_not_missed_at_once(shared_triton, bundle, run):
+    async def scenario():
+        async with connected(bundle, shared_triton.url, deadline=math.inf) as backend:
+            assert len(await backend.infer(make_windows(bundle, [8]))) == 1
 
     run(scenario())
 
