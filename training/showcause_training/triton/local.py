@@ -39,6 +39,8 @@ class LocalTriton:
 
     def __init__(self, *bundles: Bundle, flags: Sequence[str] = ()) -> None:
         self._program = find_server()
+        if not shutil.which("setpriv"):
+            raise SettingError("starting Triton needs setpriv, from util-linux, on PATH")
         self._flags = flags
         self._scratch = tempfile.TemporaryDirectory(prefix="showcause-triton-")
         self._shared_memory_prefix = Path(self._scratch.name).name
