@@ -95,3 +95,9 @@ def test_a_missing_file_gives_one_line_and_status_2(tmp_path, tiny_bundle, flag)
         assert demo.finish() == 2
     (line,) = demo.err.splitlines()
     assert "absent" in line
+
+
+def test_a_terminal_that_lacks_a_character_gets_a_question_mark(tmp_path, tiny_bundle):
+    with Demo(tmp_path, "--model", tiny_bundle, PYTHONIOENCODING="latin-1") as demo:
+        assert demo.finish() == 0
+    assert "???" in demo.out

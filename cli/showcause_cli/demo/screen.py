@@ -1,5 +1,6 @@
 """What the demo prints. With --json, standard output holds the decisions and nothing else."""
 
+import io
 import sys
 from collections import Counter
 from contextlib import AbstractContextManager
@@ -22,6 +23,8 @@ class Screen:
         self.as_json = as_json
         self.dead_letters = 0
         self._actions: Counter[str] = Counter()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # Not every terminal has every character.
         self._console = Console(stderr=as_json, highlight=False, markup=False, emoji=False)
 
     def starting(self) -> AbstractContextManager[object]:
