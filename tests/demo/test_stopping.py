@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -62,6 +63,15 @@ def test_a_worker_that_dies_ends_the_demo_with_one_line(demo):
     send(demo)
     assert demo.finish() == 1
     assert demo.err.splitlines()[-1] == "Error: the worker was killed by signal 9"
+
+
+def test_a_full_disk_ends_the_demo_with_one_line(tmp_path, tiny_bundle):
+    with (
+        Path("/dev/full").open("wb") as full,
+        Demo(tmp_path, "--json", "--model", tiny_bundle, stdout=full, PYTHONUNBUFFERED="") as demo,
+    ):
+        assert demo.finish() == 1
+    assert demo.err.splitlines()[-1] == "Error: can't write the results: No space left on device"
 
 
 def test_a_closed_pipe_leaves_nothing_and_no_traceback(tmp_path, tiny_bundle):

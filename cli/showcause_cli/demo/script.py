@@ -35,7 +35,8 @@ class Demo:
         # Loaded here too, so that a wrong setting is reported before anything starts.
         bundle = Bundle.load(self.model)
         policy = Policy.load(self.policy, bundle)
-        screen = Screen(self.as_json)
+        scan = Scan(self.file or str(SAMPLES), self.file_format, self.post_format)
+        screen = Screen(self.as_json, scan.write)
         with ExitStack() as until_the_end:
             with screen.starting():
                 stack = until_the_end.enter_context(running(bundle, self.worker_settings, triton=self.triton))
@@ -43,7 +44,7 @@ class Demo:
                 stack, bundle.label, policy.label, "standard input" if self.file == "-" else self.file
             )
             exchange = Exchange(stack, self.post_format)
-            with Scan(self.file or str(SAMPLES), self.file_format, self.post_format) as scan:
+            with scan:
                 asyncio.run(_publish(scan, exchange, screen))
             screen.summarise(bad=scan.bad, skipped=scan.skipped)
             complete = not (scan.bad or screen.dead_letters)
