@@ -47,6 +47,17 @@ def test_bad_rows_are_reported_by_line_and_the_rest_are_decided_in_order(tmp_pat
     assert "no redis-server on PATH" in demo.err
 
 
+def test_a_row_with_no_id_is_decided_though_a_filter_tests_the_id(tmp_path, tiny_bundle):
+    rows = ['{"text": "no id"}', '{"id": 7, "text": "kept"}', '{"id": 8, "text": "skipped"}']
+    (tmp_path / "posts.jsonl").write_text("\n".join(rows))
+    with Demo(
+        tmp_path, "--input", "posts.jsonl", "--skip", "id!=7", "--json", "--model", tiny_bundle
+    ) as demo:
+        assert demo.finish() == 0
+    _, kept = demo.decisions()
+    assert kept["id"] == 7
+
+
 def test_an_input_larger_than_the_broker_keeps_loses_no_post(tmp_path, tiny_bundle):
     # 48 MB in one of the reader's chunks, for a topic that keeps 20.
     posts = ({"id": i, "post": {"body": "hello"}, "meta": "x" * 60_000} for i in range(800))

@@ -92,7 +92,11 @@ class Exchange:
             shape.author_field: post.author,
             shape.meta_field: post.meta,
         }
-        return msgspec.json.encode({path: part for path, part in parts.items() if part is not None} | fields)
+        event = {path: part for path, part in parts.items() if part is not None} | fields
+        if any(condition.applies(event) for condition in shape.skip):
+            # The row passed the filter, but the id that the reader gave it doesn't: no decision would come.
+            event.pop(shape.id_field, None)
+        return msgspec.json.encode(event)
 
     def _result_of(self, sent: Sent, results: dict[bytes | None, Message | None]) -> Decided | DeadLetter:
         give_up = time.monotonic() + STALL_SECONDS
