@@ -32,12 +32,13 @@ _FLAG_LETTERS = _alphabets("🇦")
 _FLAGS = regex.compile(r"\p{Regional_Indicator}+")
 
 _LEET = str.maketrans("01345679@$€", "oieasgtgase")
-_LEET_HINT = regex.compile(r"[01345679@$€!]\p{Latin}|\p{Latin}[013457@$€]")
-_LEET_WORD = regex.compile(r"[\p{Latin}0-9@$€]+")
+_LEET_HINT = regex.compile(r"[01345679@$€!]\p{Latin}|\p{Latin}[013457@$]")
+# At a word's edge, these are numbers and prices.
+_ONLY_INSIDE = regex.compile(r"[69€](?<=\p{Latin}[013457]?.)[69€]?(?=[013457]?\p{Latin})")
+_LEET_WORD = regex.compile(r"[\p{Latin}0-9@$]+")
 # Numbers, amounts with a unit ("1st", "4k", "150kg") and model names ("a55") are not disguises.
-# A 6 or a 9 is a "g" only inside a word.
 _NOT_LEET = regex.compile(
-    r".*[28].*|[\d$€]*[69].*|.*[69][\d€]*|[\d@$]+|\d.*€|\$?\d+(?:[a-z]|st|nd|rd|th|[ap]m|er)|\$?\d\d+[a-z]{2,3}|[a-z]\d\d+"
+    r".*[2689].*|[\d@$]+|\$?\d+(?:[a-z]|st|nd|rd|th|[ap]m|er)|\$?\d\d+[a-z]{2,3}|[a-z]\d\d+"
 )
 # Only near a word's edge: between two longer words it is punctuation that lacks its space.
 _BANG_FOR_I = regex.compile(r"!(?:(?<=\b[a-z]?[b-df-hj-np-tv-z]!)(?=[a-z])|(?<=[a-z]!)(?=[b-hj-z]\b))")
@@ -61,6 +62,7 @@ def undo_leetspeak(text: str) -> str:
     """Turn "1d10t" into "idiot", in lower-case text."""
     if not _LEET_HINT.search(text):
         return text
+    text = _ONLY_INSIDE.sub(lambda signs: signs[0].translate(_LEET), text)
     return _BANG_FOR_I.sub("i", _LEET_WORD.sub(_spell, text))
 
 

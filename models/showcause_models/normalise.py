@@ -7,6 +7,7 @@ import regex
 
 from showcause_models.disguises import ENCLOSED, undo_flag_letters, undo_leetspeak, undo_look_alikes
 from showcause_models.rewrite import Rewriting
+from showcause_models.spacing import undo_spacing
 
 VERSION = 3
 """Part of the cache key. Raise it when any step but the network gives a text another reading."""
@@ -30,11 +31,10 @@ _MOST_GROWTH = 4
 # ASCII only, so that Chinese or Japanese text that follows without a space is still read.
 # "@ss" starts a disguised word far more often than a name.
 _LINK_OR_MENTION = regex.compile(r"(?:https?://|\bwww\.)[!#-;=?-~]+|@(?<![a-z0-9@$*#]@)(?!ss)[a-z0-9_]{2,30}")
-_SPACED = regex.compile(
-    r"(?<![\w'])[\p{Latin}013457@$]([^\p{L}\p{N}'@$]{1,2})[\p{Latin}013457@$](?:\1[\p{Latin}013457@$])+(?![\w'])"
-    rf"|[{CJK}]([^\p{{L}}\p{{N}}\s,、\"'])[{CJK}](?:\2[{CJK}])+"
+# Single characters only: between longer words, the same signs divide a name or a list.
+_CJK_APART = regex.compile(
+    rf"(?<![{CJK}])[{CJK}]([^\p{{L}}\p{{N}}\s,、。!?\"'])[{CJK}](?:\1[{CJK}])+(?![{CJK}])"
 )
-_PRODUCT = regex.compile(r"\dx\d")
 _STRETCHED = regex.compile(r"([^\s\d])\1\1+")
 _LETTER = regex.compile(r"\p{Latin}")
 _OFTEN_DOUBLED = "gls"
@@ -55,9 +55,10 @@ def normalise(text: str) -> Normalised:
         plain.text = undo_flag_letters(text)
         plain.sub(_SEQUENCE, lambda match: _fold(match[0]))
         plain.text = undo_look_alikes(plain.text)
+        plain.sub(_CJK_APART, lambda match: match[0][::2])
     plain.text = plain.text.lower()
     plain.sub(_LINK_OR_MENTION, lambda _: " ")
-    plain.sub(_SPACED, _unspace)
+    undo_spacing(plain)
     plain.text = undo_leetspeak(plain.text)
     plain.sub(_STRETCHED, _unstretch)
     plain.sub(_SPACE, _collapse)
@@ -72,14 +73,6 @@ def _fold(sequence: str) -> str:
         folded = unicodedata.normalize("NFC", _DECORATION.sub("", unicodedata.normalize("NFD", folded)))
     # U+FDFA alone would grow 18 times.
     return folded.translate(_PLAIN) if len(folded) <= _MOST_GROWTH * len(sequence) else "\ufffd"
-
-
-def _unspace(match: regex.Match[str]) -> str:
-    word = match[0][:: 1 + len(match[1] or match[2])]
-    letters = sum(map(str.isalpha, word))
-    # Scores, sizes and sums, such as "1 a 0" and "3 x 4 x 5", are no leetspeak.
-    is_word = letters == len(word) or (len(word) >= 4 and letters >= 2 and not _PRODUCT.search(word))
-    return word if is_word else match[0]
 
 
 def _unstretch(match: regex.Match[str]) -> str:

@@ -7,6 +7,7 @@ narrow, since splitting long words or dropping accents wherever the vocabulary l
 import math
 import unicodedata
 from collections.abc import Iterator
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import regex
@@ -22,15 +23,16 @@ _FOR_SPACES = regex.compile(
     r"|(_)(?<=\p{Latin}{3}_)(?=\p{Latin}{2})"
 )
 _BEFORE_A_WORD = regex.compile(
-    rf"""(?:#|{_EMOJI}|[.,:;/?!)](?<=\p{{Latin}}{{2}}.)|["„«(\[{{<¿¡](?<!\S.))(?=\p{{Latin}}{{2}})"""
+    rf"""(?:#|{_EMOJI}|[.,:;/?!)](?<=\p{{Latin}}{{2}}.)|["„«(\[{{<¿¡](?<!\S.))(?=\p{{Latin}}{{3}})"""
 )
 _DOUBLED = regex.compile(r"\m(?:(\p{Latin})\1){3,40}\M")
 # Shorter runs are too often real words, above all in German.
-_RUN_TOGETHER = regex.compile(r"\m(?:(?<=#)\p{Latin}{6,80}+|\p{Latin}{28,80}+)")
+_RUN_TOGETHER = regex.compile(r"\m(?:(?<=#)\p{Latin}{11,80}+|\p{Latin}{32,80}+)")
 _WORD = regex.compile(r"\p{Latin}{3,40}")
 
-_ACCENTED = regex.compile(r"(?V1)[\p{Latin}--[a-zºª]]")
-_ALPHABETS = [set(each) for each in ("äöüßé", "áéíóúüñ", "àâçéèêëîïôùûœ", "àáèéìíòóùú", "áàâãçéêíóôõúü")]
+_ACCENTED_WORD = regex.compile(r"\m[a-z]*+\p{Latin}++")
+_ACCENTS = "äöüßé", "áéíóúüñ", "àâçéèêëîïôùûœ", "àáèéìíòóùú", "áàâãçéêíóôõúü"
+_ALPHABETS = [set(ascii_lowercase + each) for each in _ACCENTS]
 _MARK = regex.compile(r"\p{M}")
 _STROKED = str.maketrans("ⱥƀȼđðɇǥħɨłøŧʉɏƶ", "abcddeghilotuyz")
 _PLAINER_BY = 6.0
@@ -56,7 +58,7 @@ def respell(tokenizer: Tokenizer, normalised: str) -> Rewriting:
     """A word has its own pieces only after a space: "you_idiot" would be read as "you", "_", "idio", "t"."""
     spelled = Rewriting(_FOR_SPACES.sub(_spaced, _EMPHASIS.sub(_unemphasised, normalised)))
     spelled.sub(_DOUBLED, lambda match: match[0][::2])
-    if not normalised.isascii() and _fit_no_language(set(_ACCENTED.findall(normalised))):
+    if not normalised.isascii() and any(map(_fits_no_language, _ACCENTED_WORD.findall(normalised))):
         spelled.sub(_WORD, lambda match: _without_accents(tokenizer, match[0]))
     spelled.sub(_RUN_TOGETHER, lambda match: _split(tokenizer, match[0]))
     spelled.sub(_BEFORE_A_WORD, lambda match: match[0] + " ")
@@ -70,11 +72,13 @@ def _unemphasised(match: regex.Match[str]) -> str:
 
 def _spaced(match: regex.Match[str]) -> str:
     sign = match[1] or match[2]
+    if match[1] and max(map(len, match[0].split(sign))) < 4:
+        return match[0]  # The syllables of one word, as in "id.i.ot".
     return match[0].replace(sign, " " * len(sign))
 
 
-def _fit_no_language(accented: set[str]) -> bool:
-    return not any(accented <= alphabet for alphabet in _ALPHABETS)
+def _fits_no_language(word: str) -> bool:
+    return not any(alphabet.issuperset(word) for alphabet in _ALPHABETS)
 
 
 def _without_accents(tokenizer: Tokenizer, word: str) -> str:
@@ -103,7 +107,9 @@ def _split(tokenizer: Tokenizer, run: str) -> str:
     for end in range(1, len(run) + 1):
         if found := min(endings(end), default=None):
             best[end] = found
-    return best[len(run)][1].lstrip() if len(run) in best else run
+    words = best[len(run)][1].split() if len(run) in best else []
+    # Two parts, or a stray letter, are as often one rare word: "pea cock", "w ich ser".
+    return " ".join(words) if len(words) > 2 and all(len(each) > 1 or each in "ai" for each in words) else run
 
 
 def _rarity(piece: int) -> float:

@@ -10,8 +10,8 @@ from showcause_models.normalise import CJK
 from showcause_models.reading import MAX_EVIDENCE, Evidence
 
 _LETTER = rf"[^\W{CJK}]"
-_REST_OF_WORD = regex.compile(rf"(?<={_LETTER})(?:\*{{0,4}}{_LETTER}){{1,40}}")
-_START_OF_WORD = regex.compile(rf"(?r)(?:{_LETTER}\*{{0,4}}){{1,40}}{_LETTER}")
+_REST_OF_WORD = regex.compile(rf"(?<={_LETTER})(?:[*#%^]{{0,4}}{_LETTER}){{1,40}}")
+_START_OF_WORD = regex.compile(rf"(?r)(?:{_LETTER}[*#%^]{{0,4}}){{1,40}}{_LETTER}")
 _CORE = regex.compile(r"(?s)[^\s\p{P}](?:.*[^\s\p{P}])?")
 _BRIDGE = 0.15
 """One unmarked token that is this likely joins the marked ones on each side of it into a phrase."""

@@ -31,6 +31,7 @@ any_text = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters()), max_siz
         ("i\nd\ni\no\nt", "idiot"),
         ("1 d 1 0 t", "idiot"),
         ("s 3 x y", "sexy"),
+        ("i - d - i - o - t", "idiot"),
         ("ma99ot", "maggot"),
         ("cr€€p", "creep"),
         ("🅸🅳🅸🅾🆃", "idiot"),
@@ -64,6 +65,10 @@ def test_a_disguised_word_is_read_plainly_and_maps_back_as_typed(typed, read):
         "3 x 4 x 5",
         "100m€ on the 9th",
         "b9",
+        "f, a, g",
+        "il y a 5 à 7 ans",
+        "ジャンヌ・ダ・ルク",
+        "滚!滚!滚",
         "🇩🇪🇫🇷",
         "月、火、水",
         '他说"好"了',
@@ -71,6 +76,21 @@ def test_a_disguised_word_is_read_plainly_and_maps_back_as_typed(typed, read):
 )
 def test_ordinary_text_is_not_taken_for_a_disguise(text):
     assert normalise(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("u  r  a  f o o l", "u r a fool"),
+        ("y/o/u a/r/e a d/u/m/b p/i/g in f, a, g", "you are a dumb pig in f, a, g"),
+        ("4 u k.y.s", "4 u kys"),
+        ("top 5 s e x tips, l s d 5 tabs", "top 5 sex tips, lsd 5 tabs"),
+        ("a, b, c, f o o l", "a, b, c, fool"),
+        ("€€free€€ for €5k", "€€free€€ for €5k"),
+    ],
+)
+def test_a_spaced_word_is_joined_without_its_neighbours(typed, read):
+    assert normalise(typed).text == read
 
 
 def test_links_and_mentions_are_dropped_but_not_the_chinese_after_them():

@@ -25,6 +25,7 @@ def marked(spelled, tags):
 def test_one_marked_piece_marks_its_whole_word():
     assert marked("you i|di|ot now", "OOBOO") == ["idiot"]
     assert marked("oh f|*|ck|ing no", "OOOBOO") == ["f*cking"]
+    assert marked("you id|##|t now", "OBOOO") == ["id##t"]
 
 
 def test_i_continues_a_span_and_b_starts_another():
