@@ -2,8 +2,10 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import regex
 from ahocorasick_rs import AhoCorasick
@@ -23,10 +25,13 @@ _LETTER = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}\p{{Katakana}}�
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _LABEL = rf"(?:{_LETTER.pattern}|{_INVISIBLE.pattern}|-)"
 _DOMAIN = regex.compile(rf"(?<!{_LABEL}){_LABEL}++(?:\.{_LABEL}++)++", regex.V1)
+# Browsers undo escapes in a host, but refuse one that stands for a space or a slash.
+_IN_HOST = rf"(?:{_LABEL}|%(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|[89a-f][0-9a-f]))"
 # A subdomain may hold an underscore. After the last label, one is emphasis.
-_HOST = rf"(?:(?:{_LABEL}|_)++[.。．](?=_*+{_LABEL}))*+_*+{_LABEL}++"
+_HOST = rf"(?:(?:{_IN_HOST}|_)++[.。．](?=_*+{_IN_HOST}))*+_*+{_IN_HOST}++"
 _LINK_HOST = regex.compile(rf"(?i)(?://(?:[^\s/?#<>\"]*@)?|(?<![\w.-])(?=www\.))({_HOST})", regex.V1)
 _HOST_TERM = regex.compile(rf"(?i)(?:https?://)?(?:www\.)?((?:{_LABEL}+\.)+\p{{L}}{_LABEL}+)/?", regex.V1)
+_PUNYCODE = regex.compile(r"(?<![^.])xn--([a-z0-9-]{1,59})(?![^.])")
 _UNBROKEN = regex.compile(r"\S+")
 _MOST_LABELS = 12
 
@@ -59,7 +64,7 @@ class Terms:
         """Raises `ValueError` if the term could never match, or would match without a part of it."""
         if "." in term and (host := _HOST_TERM.fullmatch(term.strip())):
             self._hosts.add(_folded(host[1]))
-            self._bare_hosts.add(normalise(host[1]).text)
+            self._bare_hosts.update(normalise(each).text for each in _spellings(host[1]))
             return
         normalised = normalise(term)
         word = normalised.text.replace("\n", " ")
@@ -174,7 +179,23 @@ def _in_markup(target: Rewritten, offset: int, start: int, end: int) -> list[Ran
 
 
 def _folded(host: str) -> str:
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", host)[-1_000:]).lower().replace("。", ".")
+    """One form for all the spellings that lead a browser to the same site."""
+    plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", unquote(host))[-1_000:])
+    return _PUNYCODE.sub(_decoded, plain.lower().replace("。", ".").rstrip("."))
+
+
+def _decoded(label: regex.Match[str]) -> str:
+    with suppress(UnicodeError):
+        return label[1].encode().decode("punycode")
+    return label[0]
+
+
+def _spellings(host: str) -> set[str]:
+    """A host outside ASCII is also written in Punycode, as threat feeds list it."""
+    folded = _folded(host)
+    labels = folded.split(".")
+    coded = (each if each.isascii() else f"xn--{each.encode('punycode').decode()}" for each in labels)
+    return {host, folded, ".".join(coded)}
 
 
 def _is_under(host: str, domains: set[str]) -> bool:
