@@ -16,6 +16,22 @@ tests:
             exp_annotations:
               summary: No post is being moderated. A worker's /readyz says what it waits for.
 
+  - name: only a shadow worker is left
+    interval: 1m
+    input_series:
+      - {series: 'showcause_ready{instance="live"}', values: 1x10 stale}
+      - {series: 'showcause_shadow{instance="live"}', values: 0x10 stale}
+      - {series: 'showcause_ready{instance="trial"}', values: 1x30}
+      - {series: 'showcause_shadow{instance="trial"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: ShowcauseNoWorkerReady, eval_time: 10m, exp_alerts: []}
+      - alertname: ShowcauseNoWorkerReady
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No post is being moderated. A worker's /readyz says what it waits for.
+
   - name: every worker is gone
     interval: 1m
     input_series:

@@ -3,7 +3,7 @@ groups:
   - name: showcause
     rules:
       - alert: ShowcauseNoWorkerReady
-        expr: (sum(showcause_ready) or vector(0)) == 0
+        expr: (sum(showcause_ready unless showcause_shadow == 1) or vector(0)) == 0
         for: 5m
         labels: {severity: critical}
         annotations:

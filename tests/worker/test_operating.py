@@ -89,6 +89,7 @@ def test_a_shadow_takes_nothing_from_the_live_group_and_writes_only_to_its_own_t
     worker.wait_for(lambda: kafka.lag(f"{site.group}.{shadow}", site.posts) == 0, "the shadow catches up")
     assert [json.loads(message.value())["mode"] for message in kafka.read(shadow)] == ["shadow"] * 3
     assert (site.lag(), kafka.read(site.decisions), kafka.read(site.dead_letters)) == (4, [], [])
+    assert (worker.metric("showcause_shadow"), site.start().metric("showcause_shadow")) == (1, 0)
 
 
 @pytest.mark.parametrize(

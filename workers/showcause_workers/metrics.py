@@ -28,6 +28,7 @@ LAG = Gauge(
     ["topic", "partition"],
 )
 READY = Gauge("showcause_ready", "1 while `/readyz` answers 200, else 0.")
+SHADOW = Gauge("showcause_shadow", "1 in shadow mode, else 0.")
 STAGE_SECONDS = Histogram(
     "showcause_stage_seconds",
     "Time in a stage: `decode`, `normalise`, `cache`, `model`, `policy` or `deliver`.",

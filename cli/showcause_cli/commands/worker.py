@@ -75,7 +75,7 @@ def command(
     from showcause_cli.assembly import build_engine
     from showcause_workers import logs
     from showcause_workers.driver import Subscription
-    from showcause_workers.metrics import EngineMetrics
+    from showcause_workers.metrics import SHADOW, EngineMetrics
     from showcause_workers.worker import Worker, WorkerConfig
 
     if shadow_topic == decisions_topic:
@@ -106,4 +106,5 @@ def command(
         return await Worker(config, post_format, engine).run()
 
     logs.configure(log_level)
+    SHADOW.set(bool(shadow_topic))
     sys.exit(asyncio.run(work()))
