@@ -4,6 +4,7 @@ import json
 from datetime import date, datetime, timedelta
 
 import pytest
+from confluent_kafka.admin import NewPartitions
 
 from tests.support.processes import Process
 from tests.support.worker import SHOWCAUSE, environment, posts
@@ -67,6 +68,23 @@ def test_tail_follows_decisions_and_lets_no_post_drive_the_terminal(site, showca
 
     allowed = showcause("tail", "--since", "earliest", "--until", "latest", "--action", "allow", "--json")
     assert lines(allowed) == [decision for decision in site.settle() if decision["action"] == "allow"] != []
+
+
+def test_tail_follows_a_partition_that_is_added_and_repeats_nothing(site, kafka, tmp_path):
+    kafka.publish(site.decisions, [b"first"])
+    tail = Process([*SHOWCAUSE, "tail", "--since", "1h"], tmp_path / "tail", environment(site.settings))
+    tail.launch()
+    try:
+        tail.wait_for(tail.output, "it reads the first")
+        kafka.admin.create_partitions([NewPartitions(site.decisions, 2)])[site.decisions].result()
+        kafka.wait_for(lambda: kafka.partitions(site.decisions) == [0, 1], "the new partition shows")
+        for partition, place in (1, ":1:0"), (0, ":0:1"):
+            kafka.publish(site.decisions, [b"later"], partition=partition)
+            tail.wait_for(lambda place=place: place in tail.output(), f"it reads {place}")
+    finally:
+        tail.kill()
+    places = [line.split(": ")[0].removeprefix(site.decisions) for line in tail.output().splitlines()]
+    assert places == [":0:0", ":1:0", ":0:1"]
 
 
 def test_dead_letters_are_listed_and_resent_once_the_cause_is_mended(site, kafka, showcause):

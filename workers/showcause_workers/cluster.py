@@ -59,6 +59,7 @@ class Cluster:
             auto_offset_reset="earliest",
             isolation_level="read_committed",
             fetch_max_wait_ms=100,
+            metadata_max_age_ms=5_000,
         )
         with explained():
             async with consumer:

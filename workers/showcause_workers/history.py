@@ -63,6 +63,8 @@ async def read(
         while until is None or (
             partitions := [p for p in partitions if await consumer.position(p) < ends[p]]
         ):
+            if until is None:
+                partitions = await _with_new_partitions(consumer, topics)
             fetched = await consumer.getmany(*partitions, timeout_ms=200, max_records=POLL_RECORDS)
             yield [
                 record
@@ -70,6 +72,18 @@ async def read(
                 for record in records
                 if wanted(record) and (until is None or record.offset < ends[partition])
             ]
+
+
+async def _with_new_partitions(consumer: AIOKafkaConsumer, topics: Sequence[str]) -> list[TopicPartition]:
+    """They are read from their beginning. A new assignment forgets the others' positions."""
+    assigned = consumer.assignment()
+    known = {TopicPartition(name, n) for name in topics for n in consumer.partitions_for_topic(name) or ()}
+    if known - assigned:
+        positions = {each: await consumer.position(each) for each in assigned}
+        consumer.assign(list(assigned | known))
+        for partition, offset in positions.items():
+            consumer.seek(partition, offset)
+    return list(assigned | known)
 
 
 def _milliseconds(moment: datetime) -> int:
