@@ -28,11 +28,15 @@ def show_figures(figures: Figures, *, by_language: bool) -> None:
         if figures[group]:
             console.print(f"{group}: " + ", ".join(f"{name} {it:.3f}" for name, it in figures[group].items()))
     if "against" in figures:
-        console.print(_changes(figures["against"]))
+        show_changes(figures["against"])
     if "thresholds" in figures:
         console.print("\n# For a policy file\n[thresholds]")
         for name, proposal in figures["thresholds"].items():
             console.print(_proposal(name, proposal), soft_wrap=True)
+
+
+def show_changes(against: Figures) -> None:
+    Console(highlight=False, markup=False).print(_changes(against))
 
 
 def _table(title: str, names: list[str], numbers: list[str]) -> Table:

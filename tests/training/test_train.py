@@ -1,4 +1,6 @@
 import random
+import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -8,14 +10,15 @@ from showcause import Moderator
 from showcause_models.bundle import WEIGHTS, Bundle
 from showcause_models.errors import ShowcauseError
 from showcause_training.data.examples import RowEncoder
+from showcause_training.data.labelled import SOURCE
 from showcause_training.data.row import Row, Span
 from showcause_training.data.sampling import batch_stream
 from showcause_training.draft import from_bundle
+from showcause_training.gate import refuse_if_worse
 from showcause_training.loop import Trainer
 from showcause_training.loss import batch_loss
 from showcause_training.predictions import predict
-from showcause_training.recipe import DataSet, Schedule
-from showcause_training.run import refuse_if_worse
+from showcause_training.recipe import DataSet, Schedule, load_recipe
 from showcause_training.weights import load_weights
 from tests.training.rows import FILLER, QUICK, UNTIMED, arguments_from_a_backbone, run, spam_rows, write_rows
 
@@ -76,6 +79,27 @@ def test_the_gate_refuses_a_worse_bundle_and_passes_a_better_one(tiny_bundle):
     refuse_if_worse(good, untrained)
     with pytest.raises(ShowcauseError, match=r"worse than its parent.*insult 1\.00 to"):
         refuse_if_worse(untrained, good)
+
+
+def test_the_gate_is_not_blinded_to_a_platforms_own_rows_by_the_many_others(tiny_bundle):
+    own = [Row(f"You are an idiot, {n}", {"insult": 1.0}, source=SOURCE) for n in range(12)]
+    others = [Row(f"What a stupid moron, {n}", {"insult": 1.0}, source="written") for n in range(300)]
+    parent = predict(Bundle.load(), [*own, *others])
+
+    def missing(count):
+        return replace(parent, inferred=[None] * count + parent.inferred[count:])
+
+    refuse_if_worse(missing(1), parent)
+    with pytest.raises(ShowcauseError, match=r"F1 on your own rows: insult 1\.00 to 0\.29"):
+        refuse_if_worse(missing(10), parent)
+
+
+def test_fine_tuning_shows_what_the_platforms_own_rows_gained(trained, tmp_path):
+    (tmp_path / "recipe.toml").write_text(f"{UNTIMED}epochs = 1")
+    data = write_rows(tmp_path / "rows.jsonl", spam_rows(200))
+    arguments = ["--data", data, "--recipe", tmp_path / "recipe.toml", "--model", trained]
+    result = run("train", *arguments, "--out", tmp_path / "out", "--threads", 1)
+    assert re.search(r"(?s)Your own \d\d rows.*against .*spam +1\.000 +\+0\.000", result.stdout)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +198,21 @@ def test_a_destination_that_cannot_take_the_bundle_is_refused_before_training(
     monkeypatch.chdir(tmp_path / "empty")
     result = run(*arguments, "--out", out)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("labels", ["rules = [{ labels.Spam = 1 }]", "scores.spma = 'kind'"])
+def test_a_misspelt_category_in_a_recipe_is_named(tmp_path, labels):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(f"categories = ['spam']\n[train.a]\nfiles = '*.csv'\n{labels}")
+    with pytest.raises(ShowcauseError, match=r"the data set a labels '\w+': did you mean 'spam'"):
+        load_recipe(recipe)
+
+
+def test_a_recipes_data_set_may_label_categories_that_it_leaves_out(tmp_path):
+    recipe = tmp_path / "recipe.toml"
+    rules = "rules = [{ labels = { spam = 1, scam = 1, hate = 0 } }]"
+    recipe.write_text(f"categories = ['spam']\n[train.a]\nfiles = '*.csv'\n{rules}")
+    assert load_recipe(recipe).categories == ("spam",)
 
 
 def test_a_recipes_broken_pattern_is_named(tiny_bundle, tmp_path):

@@ -1,5 +1,6 @@
 """A recipe: the data sets, the network and the schedule of one training run, as TOML."""
 
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -160,6 +161,17 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     train: dict[str, DataSet] = {}
     held_out: dict[str, DataSet] = {}
     """Never learned from: a training row with the same letters as one of these is dropped."""
+
+    def __post_init__(self) -> None:
+        """A set may label categories that the recipe leaves out, but a near miss would lose its labels."""
+        spellings = {category.lower(): category for category in self.categories}
+        for name, data_set in self.train.items():
+            by_rules = ((*rule.labels, *rule.unknown, *rule.severity) for rule in data_set.rules)
+            named = set(data_set.scores).union(*by_rules)
+            for stray in sorted(named - set(self.categories)):
+                alike = get_close_matches(stray.lower(), spellings, cutoff=0.75)
+                if meant := [spellings[each] for each in alike if spellings[each] not in named]:
+                    raise ValueError(f"the data set {name} labels {stray!r}: did you mean {meant[0]!r}?")
 
 
 def load_recipe(path: Path) -> Recipe:

@@ -7,22 +7,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, count, islice
 from pathlib import Path
-from statistics import fmean
 
 import msgspec
 import torch
 from accelerate import Accelerator
 
 from showcause_models.bundle import Bundle, seal
-from showcause_models.errors import SettingError, ShowcauseError
+from showcause_models.errors import SettingError
 from showcause_training.calibrate import calibrated
 from showcause_training.data.examples import Example, RowEncoder
 from showcause_training.data.sampling import batch_stream
 from showcause_training.distil import Lesson, for_teacher
 from showcause_training.draft import Draft, beside, from_backbone, from_bundle
 from showcause_training.early_exit import with_exit_bars
-from showcause_training.evaluation import category_figures
 from showcause_training.export import write_bundle
+from showcause_training.gate import refuse_if_worse
 from showcause_training.loop import Rewrite, Trainer
 from showcause_training.methods import Stage, stages
 from showcause_training.network import Network
@@ -32,8 +31,6 @@ from showcause_training.predictions import Predictions, predict
 from showcause_training.pruning import narrowed
 from showcause_training.weak_spans import with_weak_spans
 
-_TOLERATED_FALL = 0.03
-"""In mean F1. A development split of a few hundred rows moves this much by chance."""
 _ROWS_FOR_OUTLIERS = 100
 _ROWS_FOR_NARROWING = 1200
 
@@ -80,15 +77,6 @@ def finish(plan: Plan, draft: Draft, done: dict[str, int], folder: Path, threads
         refuse_if_worse(predictions, predict(plan.parent, development, threads))
     bundle = seal(folder, with_exit_bars(predictions, threads))
     return Predictions(bundle, predictions.rows, predictions.normalised, predictions.inferred)
-
-
-def refuse_if_worse(child: Predictions, parent: Predictions) -> None:
-    """The gate: mean F1 over the categories that both bundles have."""
-    before = {name: each["f1"] for name, each in category_figures(parent).items() if "f1" in each}
-    after = category_figures(child)
-    if before and fmean(after[name]["f1"] - f1 for name, f1 in before.items()) < -_TOLERATED_FALL:
-        changes = ", ".join(f"{name} {f1:.2f} to {after[name]['f1']:.2f}" for name, f1 in before.items())
-        raise ShowcauseError(f"the new bundle is worse than its parent, so it was not written. F1: {changes}")
 
 
 def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads: int) -> dict[str, int]:
