@@ -83,6 +83,11 @@ def test_a_compressed_body_gets_415(server, route):
     assert "Content-Encoding" in response.json()["error"]["message"]
 
 
+def test_a_charset_given_as_the_content_encoding_is_not_taken_for_compression(server):
+    response = server.client.post("/v1/decisions", json={"text": ""}, headers={"Content-Encoding": "UTF-8"})
+    assert response.status_code == 200
+
+
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("query", ["", "?key=", "?key=wrong", "?key=%F0%9F%98%80"])
 def test_a_missing_or_wrong_key_gets_401(server, route, query):

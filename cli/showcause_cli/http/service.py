@@ -19,6 +19,8 @@ from showcause_cli.settings.http import HttpConfig
 UPLOAD_SECONDS = 30
 SHARED_BODY_BYTES = 32 << 20
 """The bodies of all unanswered requests may hold this much, beside one of the largest size."""
+COMPRESSIONS = {"br", "deflate", "gzip", "zstd"}
+"""Not every `Content-Encoding` is one: much Java code puts its charset there."""
 
 
 class Service:
@@ -51,7 +53,7 @@ class Service:
     @asynccontextmanager
     async def body_of(self, request: Request) -> AsyncIterator[bytearray]:
         """Hold a body within limits of size, time and total memory."""
-        if request.headers.get("content-encoding", "identity").lower() != "identity":
+        if request.headers.get("content-encoding", "").lower() in COMPRESSIONS:
             message = "the body is compressed; send it with no Content-Encoding"
             raise RefusalError(415, "compressed_body", message)
         self._check_size(int(request.headers.get("content-length", 0)))
