@@ -1,6 +1,7 @@
 """The operator's commands: topics, tail, replay and dead-letters."""
 
 import json
+import time
 from datetime import date, datetime, timedelta
 
 import pytest
@@ -52,6 +53,11 @@ def test_a_time_range_the_wrong_way_round_is_refused(command, showcause):
     assert (refusal.returncode, refusal.stderr) == (2, "Error: --since must be before --until\n")
 
 
+def test_tail_refuses_an_end_with_no_start(showcause):
+    refusal = showcause("tail", "--until", "1h")
+    assert (refusal.returncode, "--until needs" in refusal.stderr) == (2, True)
+
+
 def test_tail_follows_decisions_and_lets_no_post_drive_the_terminal(site, showcause, tmp_path):
     site.publish(posts([1]))
     site.start()
@@ -85,6 +91,22 @@ def test_tail_follows_a_partition_that_is_added_and_repeats_nothing(site, kafka,
         tail.kill()
     places = [line.split(": ")[0].removeprefix(site.decisions) for line in tail.output().splitlines()]
     assert places == [":0:0", ":1:0", ":0:1"]
+
+
+def test_tail_outlasts_a_broker_restart_without_flooding_the_terminal(site, kafka, tmp_path):
+    kafka.publish(site.decisions, [b"first"])
+    tail = Process([*SHOWCAUSE, "tail", "--since", "1h"], tmp_path / "tail", environment(site.settings))
+    tail.launch()
+    try:
+        tail.wait_for(tail.output, "it reads the first")
+        kafka.terminate()
+        began = time.monotonic()
+        kafka.start()
+        kafka.publish(site.decisions, [b"later"])
+        tail.wait_for(lambda: ":0:1" in tail.output(), "it reads the second")
+    finally:
+        tail.kill()
+    assert len(tail.output().splitlines()) < 10 + time.monotonic() - began
 
 
 def test_dead_letters_are_listed_and_resent_once_the_cause_is_mended(site, kafka, showcause):

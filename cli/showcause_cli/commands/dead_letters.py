@@ -37,7 +37,7 @@ def command(
     dead_letters_topic: str,
 ) -> None:
     """List dead letters, one JSON object a line, or send them again."""
-    from showcause_workers import dead_letters
+    from showcause_workers import dead_letters, logs
 
     kafka.require_in_order(since, until)
     selection = dead_letters.Selection(dead_letters_topic, since, until, reason)
@@ -48,6 +48,7 @@ def command(
                 for letter in letters:
                     click.echo(_line(letter, values))
 
+    logs.configure("warning")
     if resend:
         sent, left = asyncio.run(dead_letters.resend(cluster, selection, to))
         causes = "they were cut short or their topic is gone or refuses their size"

@@ -8,6 +8,7 @@ import click
 
 from showcause.decision import ACTIONS, Decision
 from showcause_cli.settings import worker as kafka
+from showcause_models.errors import SettingError
 
 if TYPE_CHECKING:
     from showcause_workers.cluster import Cluster
@@ -37,10 +38,12 @@ def command(
     decisions_topic: str,
 ) -> None:
     """Print decisions as they are published."""
-    from showcause_workers import history
+    from showcause_workers import history, logs
     from showcause_workers.outcomes import source_of
 
     kafka.require_in_order(since, until)
+    if until and since == "latest":
+        raise SettingError("--until needs an earlier --since, such as 2h or earliest")
 
     async def follow() -> None:
         async with contextlib.aclosing(history.read(cluster, [decisions_topic], since, until)) as batches:
@@ -54,6 +57,7 @@ def command(
                     if not actions or decision.action in actions:
                         click.echo(record.value if as_json else _line(decision))
 
+    logs.configure("warning")
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(follow())
 
