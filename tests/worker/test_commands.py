@@ -139,3 +139,12 @@ def test_a_dead_letter_too_large_for_its_topic_is_left_and_the_rest_are_resent(s
     resent = showcause("dead-letters", "--resend", dead_letters_topic=roomy)
     assert (resent.returncode, resent.stdout.startswith("1 sent again, 1 left")) == (1, True)
     assert [message.value() for message in kafka.read(site.posts)] == posts([1])
+
+
+def test_dead_letters_that_fit_their_topic_only_one_at_a_time_are_all_resent(make_site, kafka, showcause):
+    small = make_site(posts_config={"max.message.bytes": 20_000})
+    letters = [bytes([number]) * 5_000 for number in range(10)]
+    kafka.publish(small.dead_letters, letters, headers={"showcause-source": f"{small.posts}:0:0"})
+    resent = showcause("dead-letters", "--resend", dead_letters_topic=small.dead_letters)
+    assert (resent.returncode, resent.stdout.startswith("10 sent again, 0 left")) == (0, True)
+    assert sorted(message.value() for message in kafka.read(small.posts)) == letters

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncGenerator, Awaitable
 from typing import NamedTuple
 
-from aiokafka import ConsumerRecord
+from aiokafka import AIOKafkaProducer, ConsumerRecord
 
 from showcause_workers import history
 from showcause_workers.cluster import Cluster, explained
@@ -54,13 +54,23 @@ async def resend(cluster: Cluster, selection: Selection, destination: str | None
         async for letters in batches:
             routed = ((destination or letter.source.partition(":")[0], letter) for letter in letters)
             whole = [
-                (topic, letter.record) for topic, letter in routed if topic in known and not letter.truncated
+                (topic, letter.record.value, letter.record.key)
+                for topic, letter in routed
+                if topic in known and not letter.truncated
             ]
             with explained():
-                receipts = [await producer.send(topic, each.value, each.key) for topic, each in whole]
-                taken = sum(await asyncio.gather(*map(_taken, receipts)))
+                taken = await _publish(producer, whole)
             sent, left = sent + taken, left + len(letters) - taken
     return sent, left
+
+
+async def _publish(producer: AIOKafkaProducer, messages: list[tuple[str, bytes, bytes | None]]) -> int:
+    """Count those confirmed. The broker refuses in groups, so only one sent alone is surely too large."""
+    receipts = [await producer.send(*message) for message in messages]
+    taken = 0
+    for message, accepted in zip(messages, await asyncio.gather(*map(_taken, receipts)), strict=True):
+        taken += accepted or await _taken(await producer.send(*message))
+    return taken
 
 
 async def _taken(receipt: Awaitable[object]) -> bool:
