@@ -181,6 +181,7 @@ def test_a_community_can_be_stricter_than_the_floor(under):
         ("xn--bcher-kva.example", "http://b%C3%BCcher.example", ["b%C3%BCcher.example"]),
         ("xn--bcher-kva.example", "see bücher.example, not bucher.example", ["bücher.example"]),
         ("bad.example", "https://xn--99999999999.bad.example", ["xn--99999999999.bad.example"]),
+        ("zork", "https://xn--ib9b.zork.example", ["xn--ib9b.zork.example"]),
         ("bad.example", "https://my_blog.bad.example/a", ["my_blog.bad.example"]),
         ("bad.example", "_https://bad.example_ _https://bad.example._", ["bad.example", "bad.example"]),
         ("bad.example", "not-bad.example https://bad.example.org https://bad.example@ok.example", []),

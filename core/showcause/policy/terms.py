@@ -12,6 +12,7 @@ from ahocorasick_rs import AhoCorasick
 
 from showcause.markup import unescaped
 from showcause.passage import Passage
+from showcause.post import SURROGATE
 from showcause.ranges import Range, merged, without
 from showcause_models.normalise import Normalised, normalise
 from showcause_models.rewrite import Rewritten
@@ -186,7 +187,8 @@ def _folded(host: str) -> str:
 
 def _decoded(label: regex.Match[str]) -> str:
     with suppress(UnicodeError):
-        return label[1].encode().decode("punycode")
+        # The codec can give surrogates, on which the search for words would raise.
+        return SURROGATE.sub("\ufffd", label[1].encode().decode("punycode"))
     return label[0]
 
 
