@@ -54,7 +54,6 @@ class Terms:
     def __init__(self) -> None:
         self._words: set[str] = set()
         self._hosts: set[str] = set()
-        self._bare_hosts: set[str] = set()
         self._patterns: list[Any] = []
         self._automaton: AhoCorasick | None = None
 
@@ -65,7 +64,6 @@ class Terms:
         """Raises `ValueError` if the term could never match, or would match without a part of it."""
         if "." in term and (host := _HOST_TERM.fullmatch(term.strip())):
             self._hosts.add(_folded(host[1]))
-            self._bare_hosts.update(normalise(each).text for each in _spellings(host[1]))
             return
         normalised = normalise(term)
         word = normalised.text.replace("\n", " ")
@@ -102,10 +100,13 @@ class Terms:
     def find(self, passage: Passage) -> list[Match]:
         text = passage.normalised.text
         found = [passage.from_normalised(*each) for each in self._words_in(text, passage)]
-        if self._bare_hosts and "." in text:
+        if self._hosts and "." in text:
             for domain in _DOMAIN.finditer(text):
-                if _is_under(domain[0], self._bare_hosts):
-                    found.append(passage.from_normalised(*domain.span()))
+                # Listed hosts aren't normalised, or a look-alike would match the site that it imitates.
+                start, end = passage.normalised.source_range(*domain.span())
+                typed = _folded(passage.visible.text[start:end])
+                if _is_under(domain[0], self._hosts) or _is_under(typed, self._hosts):
+                    found.append(passage.from_visible(start, end))
         for pattern in self._patterns:
             # Normalising undoes disguises, but it also drops links and rewrites digits: try both forms.
             found += (passage.from_normalised(*each) for each in _occurrences(pattern, text))
@@ -190,14 +191,6 @@ def _decoded(label: regex.Match[str]) -> str:
         # The codec can give surrogates, on which the search for words would raise.
         return SURROGATE.sub("\ufffd", label[1].encode().decode("punycode"))
     return label[0]
-
-
-def _spellings(host: str) -> set[str]:
-    """A host outside ASCII is also written in Punycode, as threat feeds list it."""
-    folded = _folded(host)
-    labels = folded.split(".")
-    coded = (each if each.isascii() else f"xn--{each.encode('punycode').decode()}" for each in labels)
-    return {host, folded, ".".join(coded)}
 
 
 def _is_under(host: str, domains: set[str]) -> bool:
