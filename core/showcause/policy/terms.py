@@ -30,7 +30,9 @@ _DOMAIN = regex.compile(rf"(?<!{_LABEL}){_LABEL}++(?:\.{_LABEL}++)++", regex.V1)
 _IN_HOST = rf"(?:{_LABEL}|%(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|[89a-f][0-9a-f]))"
 # A subdomain may hold an underscore. After the last label, one is emphasis.
 _HOST = rf"(?:(?:{_IN_HOST}|_)++[.。．](?=_*+{_IN_HOST}))*+_*+{_IN_HOST}++"
-_LINK_HOST = regex.compile(rf"(?i)(?://(?:[^\s/?#<>\"]*@)?|(?<![\w.-])(?=www\.))({_HOST})", regex.V1)
+_LINK_HOST = regex.compile(
+    rf"(?i)(?:[/／]{{2}}(?:[^\s/／?#<>\"]*@)?|\b(?=[wｗ]{{3}}[.．]))({_HOST})", regex.V1
+)
 _HOST_TERM = regex.compile(rf"(?i)(?:https?://)?(?:www\.)?((?:{_LABEL}+\.)+\p{{L}}{_LABEL}+)/?", regex.V1)
 _PUNYCODE = regex.compile(r"(?<![^.])xn--([a-z0-9-]{1,59})(?![^.])")
 _UNBROKEN = regex.compile(r"\S+")
@@ -164,7 +166,7 @@ def _is_boundary(text: str, position: int, passage: Passage | None) -> bool:
 def _links(passage: Passage) -> Iterator[tuple[regex.Match[str], Locate]]:
     """The links that a reader sees, then those that markup hides."""
     text = passage.visible.text
-    if "//" in text or "ww." in text.lower():
+    if "//" in text or "ww." in text.lower() or "／" in text or "．" in text:
         for link in _LINK_HOST.finditer(text):
             yield link, passage.from_visible
     for start, end in passage.hidden:
