@@ -188,6 +188,7 @@ def test_a_community_can_be_stricter_than_the_floor(under):
         ("bad.example", "look...www.bad.example -www.bad.example", ["www.bad.example"] * 2),
         ("bad.example", "ｈｔｔｐ：／／ｂａｄ．example", ["ｂａｄ．example"]),
         ("bad.example", "ＷＷＷ．bad.example", ["ＷＷＷ．bad.example"]),
+        ("bad.example", "ＷＷＷ.bad.example", ["ＷＷＷ.bad.example"]),
         ("bad.example", "https://my_blog.bad.example/a", ["my_blog.bad.example"]),
         ("bad.example", "_https://bad.example_ _https://bad.example._", ["bad.example", "bad.example"]),
         ("bad.example", "not-bad.example https://bad.example.org https://bad.example@ok.example", []),

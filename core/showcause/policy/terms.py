@@ -166,7 +166,8 @@ def _is_boundary(text: str, position: int, passage: Passage | None) -> bool:
 def _links(passage: Passage) -> Iterator[tuple[regex.Match[str], Locate]]:
     """The links that a reader sees, then those that markup hides."""
     text = passage.visible.text
-    if "//" in text or "ww." in text.lower() or "／" in text or "．" in text:
+    lowered = text.lower()
+    if "//" in text or "／／" in text or "www" in lowered or "ｗｗｗ" in lowered:
         for link in _LINK_HOST.finditer(text):
             yield link, passage.from_visible
     for start, end in passage.hidden:
