@@ -232,6 +232,19 @@ def test_a_dead_back_end_fails_the_whole_queue_at_once_with_503(run):
     run(scenario)
 
 
+def test_an_outage_is_logged_with_its_cause_but_not_for_each_request(run, caplog, monkeypatch):
+    monkeypatch.setattr("showcause_cli.http.batcher.QUIET_SECONDS", 3_600)
+
+    async def scenario(rig):
+        rig.backend.fault = BackendUnavailableError("down")
+        rig.backend.go.set()
+        for _ in range(3):
+            assert (await rig.client.post("/v1/decisions", json={"text": "hello"})).status_code == 503
+
+    run(scenario)
+    assert [each.cause for each in caplog.records if each.msg == "unavailable"] == ["down"]
+
+
 def test_a_bug_in_one_batch_gives_500_and_the_next_is_served(run):
     async def scenario(rig):
         rig.backend.fault = RuntimeError("zanzibar")

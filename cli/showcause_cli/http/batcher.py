@@ -1,6 +1,8 @@
 """Lets concurrent requests share batches, and refuses work that would wait too long."""
 
 import asyncio
+import logging
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -13,6 +15,9 @@ from showcause.post import Post
 from showcause_cli.http.metrics import Metrics
 from showcause_cli.http.refusal import overloaded
 from showcause_models.errors import BackendUnavailableError
+from showcause_workers.logs import QUIET_SECONDS
+
+log = logging.getLogger(__name__)
 
 WINDOW_CHARACTERS = 500
 """About what the model reads at once: a longer post costs as much as several."""
@@ -44,6 +49,7 @@ class Batcher:
         self._pending = 0
         self._jobs: deque[Job] = deque()
         self._arrived = asyncio.Event()
+        self._warned_at = -math.inf
         metrics.pending.set_function(lambda: self._pending)
 
     @property
@@ -111,6 +117,9 @@ class Batcher:
             if isinstance(error, BackendUnavailableError):
                 # Otherwise each batch in the queue would sit out the back end's deadline in turn.
                 jobs.extend(self._jobs)
+                if time.monotonic() - self._warned_at > QUIET_SECONDS:
+                    self._warned_at = time.monotonic()
+                    log.warning("unavailable", extra={"cause": str(error)})
             for job in jobs:
                 if not job.result.done():
                     job.result.set_exception(error)
