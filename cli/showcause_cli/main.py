@@ -12,6 +12,7 @@ from showcause_models.errors import SettingError, ShowcauseError
 EXTRAS = {
     "fastapi": "serve",
     "fastapi_offline": "serve",
+    "httptools": "serve",
     "pydantic": "serve",
     "starlette": "serve",
     "uvicorn": "serve",

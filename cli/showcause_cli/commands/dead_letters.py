@@ -51,8 +51,8 @@ def command(
     logs.configure("warning")
     if resend:
         sent, left = asyncio.run(dead_letters.resend(cluster, selection, to))
-        causes = "they were cut short or their topic is gone or refuses their size"
-        click.echo(f"{sent:,} sent again, {left:,} left because {causes}")
+        causes = " because they were cut short or their topic is gone or refuses their size"
+        click.echo(f"{sent:,} sent again, {left:,} left{causes if left else ''}")
         sys.exit(1 if left else 0)
     if to:
         raise SettingError("--to needs --resend")

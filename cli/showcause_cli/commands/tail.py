@@ -23,7 +23,11 @@ if TYPE_CHECKING:
     show_default=True,
     help=f"Where to start: {kafka.TIME_FORMS}.",
 )
-@click.option("--until", type=kafka.TIME, help="Where to stop. Unset: follow the topic until interrupted.")
+@click.option(
+    "--until",
+    type=kafka.TIME,
+    help="Where to stop, at most the present end. Unset: follow the topic until interrupted.",
+)
 @click.option("--action", "actions", type=click.Choice(ACTIONS), multiple=True, help="Show only these.")
 @click.option("--json", "as_json", is_flag=True, help="Print each decision as it was published.")
 @kafka.cluster_settings

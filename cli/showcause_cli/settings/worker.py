@@ -163,6 +163,6 @@ def time_range(since: str | None) -> Callable[[F], F]:
         type=TIME,
         default="latest",
         show_default=True,
-        help="Up to this timestamp, in the forms of --since.",
+        help="Up to this timestamp, in the forms of --since. Records yet to come are not waited for.",
     )
     return lambda command: start(end(command))
