@@ -117,6 +117,7 @@ def test_a_row_over_the_limit_is_refused_alone(read, name, frame):
     [
         ("id;Body\n1;hello\n", r"found: 'id', 'body'.*rename the text's column"),
         ("id,type,body\n1,text,hello\n2,image,there\n", "found: 'id', 'type', 'body'"),
+        ("Exported by,Alice\nid,text\n1,hello\n", "line 2 may be the header"),
         ("text,Text\na,b\n", "two columns are named 'text'"),
         ("text,insult,Insult\na,1,0\n", "two columns are named 'insult'"),
         (CSV.encode("utf-16"), "--encoding"),

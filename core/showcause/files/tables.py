@@ -66,6 +66,7 @@ def _names(line: str, delimiter: str) -> list[str]:
 def _find_header(feed: "_Feed", lines: Lines, text_fields: Sequence[str], preferred: str) -> str | None:
     """Pass over any title, leaving the header next in the feed. None means that the file is empty."""
     above: list[str] = []
+    doubt = ""
     for line in islice((line for line in feed if line.strip()), MAX_TITLE_LINES):
         delimiter = header_delimiter(line, text_fields, preferred)
         if delimiter:
@@ -75,6 +76,7 @@ def _find_header(feed: "_Feed", lines: Lines, text_fields: Sequence[str], prefer
             if not any(_heads(each, "".join(taken[start:]), delimiter) for each in taken[:start]):
                 feed.rewind(start)
                 return delimiter
+            doubt = doubt or f"; line {feed.taken[-1][0]} may be the header: if so, delete the lines above it"
         above.append(line)
     if not above:
         return None
@@ -84,7 +86,7 @@ def _find_header(feed: "_Feed", lines: Lines, text_fields: Sequence[str], prefer
     headers = (_names(a, each) for a, b in pairwise(above) for each in _DELIMITERS if _heads(a, b, each))
     found = ", ".join(repr(name[:30]) for name in next(headers, _names(above[0], preferred))[:20])
     raise NoTextColumnError(
-        f"{lines.name} has no column named {' or '.join(map(repr, text_fields))} (found: {found})"
+        f"{lines.name} has no column named {' or '.join(map(repr, text_fields))} (found: {found}){doubt}"
     )
 
 
