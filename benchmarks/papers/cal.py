@@ -38,7 +38,7 @@ def compare(arms, rows):
         name: arms.trained(name, corpus, CATEGORIES, sets, method=name, joined=0.2) for name in METHODS
     }
 
-    columns = [_column(bundles, some) for some in (test, _lengthened(test))]
+    columns = [_column(bundles, some) for some in (test, lengthened(test))]
     header = ["method", f"short, {len(test)} rows", "gain", f"long, {LONG_ROWS} rows", "gain"]
     table(
         "Mean F1 of hate, sexual and violence",
@@ -54,16 +54,16 @@ def _three_categories(row):
     return replace(row, labels=labels, spans=spans, harmful=False)
 
 
-def _lengthened(rows):
-    rng, harmless, lengthened = random.Random(0), defaultdict(list), []
+def lengthened(rows):
+    rng, harmless, longer = random.Random(0), defaultdict(list), []
     for row in rows:
         if not row.positive and len(row.text.encode()) < LONG_BYTES / 3:
             harmless[row.language].append(row)
     for row in rng.sample(rows, LONG_ROWS):
         while len(row.text.encode()) < LONG_BYTES - 60:
-            row = join(row, rng.choice(harmless[row.language]), rng)
-        lengthened.append(row)
-    return lengthened
+            row = join(row, [rng.choice(harmless[row.language])], rng)
+        longer.append(row)
+    return longer
 
 
 def _column(bundles, rows):
