@@ -81,7 +81,7 @@ def test_the_gate_refuses_a_worse_bundle_and_passes_a_better_one(tiny_bundle):
         refuse_if_worse(untrained, good)
 
 
-def test_the_gate_is_not_blinded_to_a_platforms_own_rows_by_the_many_others(tiny_bundle):
+def test_the_gate_is_not_blinded_to_a_platforms_own_rows_by_the_many_others():
     own = [Row(f"You are an idiot, {n}", {"insult": 1.0}, source=SOURCE) for n in range(12)]
     others = [Row(f"What a stupid moron, {n}", {"insult": 1.0}, source="written") for n in range(300)]
     parent = predict(Bundle.load(), [*own, *others])

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 
 import pytest
@@ -15,6 +16,16 @@ HOUR = 3_600_000
 
 def lines(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@contextmanager
+def tailing(site, tmp_path):
+    tail = Process([*SHOWCAUSE, "tail", "--since", "1h"], tmp_path / "tail", environment(site.settings))
+    tail.launch()
+    try:
+        yield tail
+    finally:
+        tail.kill()
 
 
 def test_topics_creates_what_is_missing_and_leaves_the_rest(site, kafka, showcause):
@@ -62,14 +73,10 @@ def test_tail_follows_decisions_and_lets_no_post_drive_the_terminal(site, showca
     site.publish(posts([1]))
     site.start()
     site.settle()
-    tail = Process([*SHOWCAUSE, "tail", "--since", "1h"], tmp_path / "tail", environment(site.settings))
-    tail.launch()
-    try:
+    with tailing(site, tmp_path) as tail:
         tail.wait_for(tail.output, "it prints the first")
         site.publish([json.dumps({"id": "\x1b[2Jsecond\x9b", "text": ""}).encode()])
         tail.wait_for(lambda: "second" in tail.output(), "it prints the second")
-    finally:
-        tail.kill()
     assert all(line.isprintable() for line in tail.output().split("\n"))
 
     allowed = showcause("tail", "--since", "earliest", "--until", "latest", "--action", "allow", "--json")
@@ -78,34 +85,26 @@ def test_tail_follows_decisions_and_lets_no_post_drive_the_terminal(site, showca
 
 def test_tail_follows_a_partition_that_is_added_and_repeats_nothing(site, kafka, tmp_path):
     kafka.publish(site.decisions, [b"first"])
-    tail = Process([*SHOWCAUSE, "tail", "--since", "1h"], tmp_path / "tail", environment(site.settings))
-    tail.launch()
-    try:
+    with tailing(site, tmp_path) as tail:
         tail.wait_for(tail.output, "it reads the first")
         kafka.admin.create_partitions([NewPartitions(site.decisions, 2)])[site.decisions].result()
         kafka.wait_for(lambda: kafka.partitions(site.decisions) == [0, 1], "the new partition shows")
         for partition, place in (1, ":1:0"), (0, ":0:1"):
             kafka.publish(site.decisions, [b"later"], partition=partition)
             tail.wait_for(lambda place=place: place in tail.output(), f"it reads {place}")
-    finally:
-        tail.kill()
     places = [line.split(": ")[0].removeprefix(site.decisions) for line in tail.output().splitlines()]
     assert places == [":0:0", ":1:0", ":0:1"]
 
 
 def test_tail_outlasts_a_broker_restart_without_flooding_the_terminal(site, kafka, tmp_path):
     kafka.publish(site.decisions, [b"first"])
-    tail = Process([*SHOWCAUSE, "tail", "--since", "1h"], tmp_path / "tail", environment(site.settings))
-    tail.launch()
-    try:
+    with tailing(site, tmp_path) as tail:
         tail.wait_for(tail.output, "it reads the first")
         kafka.terminate()
         began = time.monotonic()
         kafka.start()
         kafka.publish(site.decisions, [b"later"])
         tail.wait_for(lambda: ":0:1" in tail.output(), "it reads the second")
-    finally:
-        tail.kill()
     assert len(tail.output().splitlines()) < 10 + time.monotonic() - began
 
 
