@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace as replace_field
 from statistics import fmean
 
 import numpy as np
@@ -43,7 +42,7 @@ def _enough(labels: Array) -> bool:
 
 
 def _with_manifest(predictions: Predictions, manifest: Manifest) -> Predictions:
-    return replace_field(predictions, bundle=Bundle(predictions.bundle.folder, manifest))
+    return predictions.of(Bundle(predictions.bundle.folder, manifest))
 
 
 def _with_category(predictions: Predictions, index: int, **changes: object) -> Predictions:

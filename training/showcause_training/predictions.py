@@ -50,6 +50,10 @@ class Predictions:
         )
         return np.where(np.isnan(shares), np.nan, shares >= POSITIVE)
 
+    def of(self, bundle: Bundle) -> "Predictions":
+        """`bundle` has the same weights."""
+        return Predictions(bundle, self.rows, self.normalised, self.inferred)
+
     def only(self, indexes: Sequence[int]) -> "Predictions":
         rows, normalised, inferred = self.rows, self.normalised, self.inferred
         return Predictions(

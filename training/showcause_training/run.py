@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, count, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import torch
@@ -21,7 +22,7 @@ from showcause_training.distil import Lesson, for_teacher
 from showcause_training.draft import Draft, beside, from_backbone, from_bundle
 from showcause_training.early_exit import with_exit_bars
 from showcause_training.export import write_bundle
-from showcause_training.gate import refuse_if_worse
+from showcause_training.gate import Gains, refuse_if_worse
 from showcause_training.loop import Rewrite, Trainer
 from showcause_training.methods import Stage, stages
 from showcause_training.network import Network
@@ -35,6 +36,13 @@ _ROWS_FOR_OUTLIERS = 100
 _ROWS_FOR_NARROWING = 1200
 
 
+class Outcome(NamedTuple):
+    """On the development split."""
+
+    predictions: Predictions
+    gains: Gains | None
+
+
 def check_destination(out: Path) -> None:
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise SettingError(f"{out} already exists: a bundle is never overwritten, so give --out a new folder")
@@ -42,8 +50,8 @@ def check_destination(out: Path) -> None:
         raise SettingError(f"a bundle can't be moved into the place of {out}: give --out a folder inside it")
 
 
-def train(plan: Plan, out: Path, threads: int) -> Predictions | None:
-    """Return the new bundle's answers on the development split. `out` appears whole or not at all.
+def train(plan: Plan, out: Path, threads: int) -> Outcome | None:
+    """`out` appears whole or not at all.
 
     Of several processes that train together, only the first writes the bundle, and the others return None.
     """
@@ -56,13 +64,13 @@ def train(plan: Plan, out: Path, threads: int) -> Predictions | None:
     done = _fit(plan, draft, accelerator, work, threads)
     if not accelerator.is_main_process:
         return None
-    predictions = finish(plan, draft, done, work / "bundle", threads)
+    predictions, gains = finish(plan, draft, done, work / "bundle", threads)
     predictions.bundle.folder.replace(out)
     shutil.rmtree(work)
-    return Predictions(Bundle.load(out), predictions.rows, predictions.normalised, predictions.inferred)
+    return Outcome(predictions.of(Bundle.load(out)), gains)
 
 
-def finish(plan: Plan, draft: Draft, done: dict[str, int], folder: Path, threads: int) -> Predictions:
+def finish(plan: Plan, draft: Draft, done: dict[str, int], folder: Path, threads: int) -> Outcome:
     """Quantise, then calibrate and judge, so that what is measured is what will be served."""
     manifest, tokenizer, network = draft
     recipe, development = plan.recipe, plan.corpus.development
@@ -73,10 +81,8 @@ def finish(plan: Plan, draft: Draft, done: dict[str, int], folder: Path, threads
     outliers = find_outliers(network.cpu(), _sample(plan, draft, _ROWS_FOR_OUTLIERS))
     bundle = write_bundle(folder, manifest, tokenizer, network.weights(), outliers)
     predictions = calibrated(predict(bundle, development, threads), plan.to_calibrate, recipe)
-    if plan.parent:
-        refuse_if_worse(predictions, predict(plan.parent, development, threads))
-    bundle = seal(folder, with_exit_bars(predictions, threads))
-    return Predictions(bundle, predictions.rows, predictions.normalised, predictions.inferred)
+    gains = refuse_if_worse(predictions, predict(plan.parent, development, threads)) if plan.parent else None
+    return Outcome(predictions.of(seal(folder, with_exit_bars(predictions, threads))), gains)
 
 
 def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads: int) -> dict[str, int]:

@@ -12,8 +12,6 @@ from showcause_cli.settings.moderation import file_settings, model_setting
 from showcause_cli.settings.worker import cluster_settings
 
 if TYPE_CHECKING:
-    from showcause_models.bundle import Bundle
-    from showcause_training.predictions import Predictions
     from showcause_workers.cluster import Cluster
 
 
@@ -59,7 +57,7 @@ def command(
     """
     from msgspec.structs import replace
 
-    from showcause_cli.figures import show_figures
+    from showcause_cli.figures import show_changes, show_figures
     from showcause_models.bundle import Bundle
     from showcause_training import plan, run
     from showcause_training.evaluation import evaluate
@@ -76,20 +74,9 @@ def command(
         click.echo(f"{planned.corpus.leaks} rows dropped for repeating a held-out text", err=True)
     else:
         planned = plan.from_labelled(recipe, labelled_rows(data, file_format, cluster), parent)
-    if predictions := run.train(planned, out, threads or min(4, os.cpu_count() or 1)):
-        show_figures(evaluate(predictions), by_language=False)
-        if parent:
-            _show_gains(predictions, parent)
+    if outcome := run.train(planned, out, threads or min(4, os.cpu_count() or 1)):
+        show_figures(evaluate(outcome.predictions), by_language=False)
+        if outcome.gains:
+            click.echo(f"Your own {outcome.gains.rows:,} rows of that split:")
+            show_changes(outcome.gains.changes)
         click.echo(f"Wrote {out}. The figures are on the development split.")
-
-
-def _show_gains(predictions: "Predictions", parent: "Bundle") -> None:
-    from showcause_cli.figures import show_changes
-    from showcause_training.comparison import compare
-    from showcause_training.gate import own_rows
-    from showcause_training.predictions import predict
-
-    own = own_rows(predictions)
-    if any(row.labels.get(name) for row in own.rows for name in parent.categories):
-        click.echo(f"Your own {len(own.rows):,} rows of that split:")
-        show_changes(compare(own, predict(parent, own.rows)))
