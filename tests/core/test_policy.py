@@ -181,6 +181,12 @@ def test_a_community_can_be_stricter_than_the_floor(under):
         ("xn--bcher-kva.example", "http://b%C3%BCcher.example", ["b%C3%BCcher.example"]),
         ("xn--bcher-kva.example", "see bücher.example, not bucher.example", ["bücher.example"]),
         ("bad.example", "https://xn--99999999999.bad.example", ["xn--99999999999.bad.example"]),
+        ("xn--9kr716k.example", "去https://www.赌博.example看看", ["赌博.example"]),
+        (
+            "https://赌博.example/",
+            "赌博.example xn--9kr716k.example",
+            ["赌博.example", "xn--9kr716k.example"],
+        ),
         ("zork", "https://xn--ib9b.zork.example", ["xn--ib9b.zork.example"]),
         ("g00gle.example", "google.example a.G00gle.example", ["a.G00gle.example"]),
         ("xn--pypal-4ve.example", "paypal.example p\u0430ypal.example", ["p\u0430ypal.example"]),
@@ -245,10 +251,12 @@ def test_a_pattern_that_would_backtrack_for_ever_ends(under):
         ("zork", "https://best-zork.example https://ﬁ-zork.example", []),
         ("zork", "https://ﬁ-zork.bad.example", ["ﬁ-zork.bad.example"]),
         ("ok.example", "https://zork.ok.example", []),
+        ("google.example", "google.example or g00gle.example", ["g00gle.example"]),
     ],
 )
 def test_an_allowed_term_cancels_its_own_evidence_and_no_other(under, allowed, text, left):
-    lists = 'lists = [{id = "l", category = "own", terms = ["zork", "big deal", "bad.example"]}]'
+    terms = ["zork", "big deal", "bad.example", "g00gle.example"]
+    lists = f'lists = [{{id = "l", category = "own", terms = {terms}}}]'
     decision = under(f'allow = ["{allowed}"]\n{lists}')(text)
     assert quotes(decision) == left
     assert flagged(decision) == {span.category for span in decision.spans}

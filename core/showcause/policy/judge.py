@@ -104,7 +104,8 @@ def _claims(
     listed = [(rule, matches) for rule in lists if (matches := rule.terms.find(passage))]
     if not (inferred or listed):
         return
-    allowed = merged(part for terms in allow for match in terms.find(passage) for part in match.term)
+    excused = (match for terms in allow for match in terms.find(passage, look_alikes=False))
+    allowed = merged(part for match in excused for part in match.term)
     for category, finding in inferred:
         if marks := _model_marks(passage, finding, allowed):
             yield Claim(category, finding.score, finding.severity, marks, None)

@@ -33,7 +33,10 @@ _HOST = rf"(?:(?:{_IN_HOST}|_)++[.。．](?=_*+{_IN_HOST}))*+_*+{_IN_HOST}++"
 _LINK_HOST = regex.compile(
     rf"(?i)(?:[/／]{{2}}(?:[^\s/／?#<>\"]*@)?|\b(?=[wｗ]{{3}}[.．]))({_HOST})", regex.V1
 )
-_HOST_TERM = regex.compile(rf"(?i)(?:https?://)?(?:www\.)?((?:{_LABEL}+\.)+\p{{L}}{_LABEL}+)/?", regex.V1)
+_IN_TERM = rf"(?:{_LABEL}|\p{{L}})"
+_HOST_TERM = regex.compile(
+    rf"(?i)(?:https?://)?(?:www\.)?((?:{_IN_TERM}++\.)+\p{{L}}{_IN_TERM}++)/?", regex.V1
+)
 _PUNYCODE = regex.compile(r"(?<![^.])xn--([a-z0-9-]{1,59})(?![^.])")
 _UNBROKEN = regex.compile(r"\S+")
 _MOST_LABELS = 12
@@ -65,7 +68,10 @@ class Terms:
     def add_term(self, term: str) -> None:
         """Raises `ValueError` if the term could never match, or would match without a part of it."""
         if "." in term and (host := _HOST_TERM.fullmatch(term.strip())):
-            self._hosts.add(_folded(host[1]))
+            self._hosts.add(name := _folded(host[1]))
+            # Nothing shows where a host in Han or kana begins, so it is found as such a word is.
+            if not _DOMAIN.fullmatch(name) and (word := normalise(name).text):
+                self._words.add(word)
             return
         normalised = normalise(term)
         word = normalised.text.replace("\n", " ")
@@ -99,7 +105,8 @@ class Terms:
     def seal(self) -> None:
         self._automaton = AhoCorasick(list(self._words)) if self._words else None
 
-    def find(self, passage: Passage) -> list[Match]:
+    def find(self, passage: Passage, *, look_alikes: bool = True) -> list[Match]:
+        """Without `look_alikes`, a host matches only where a browser would go to it."""
         text = passage.normalised.text
         found = [passage.from_normalised(*each) for each in self._words_in(text, passage)]
         if self._hosts and "." in text:
@@ -107,7 +114,7 @@ class Terms:
                 # Listed hosts aren't normalised, or a look-alike would match the site that it imitates.
                 start, end = passage.normalised.source_range(*domain.span())
                 typed = _folded(passage.visible.text[start:end])
-                if _is_under(domain[0], self._hosts) or _is_under(typed, self._hosts):
+                if _is_under(typed, self._hosts) or (look_alikes and _is_under(domain[0], self._hosts)):
                     found.append(passage.from_visible(start, end))
         for pattern in self._patterns:
             # Normalising undoes disguises, but it also drops links and rewrites digits: try both forms.
