@@ -1,7 +1,10 @@
 """The `showcause` command: finds the subcommand, and turns expected failures into one line."""
 
+import errno
 import importlib
 import pkgutil
+import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -26,6 +29,7 @@ EXTRAS = {
     "transformers": "train",
 }
 """The extra that brings each optional module."""
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class Failure(click.ClickException):
@@ -54,6 +58,12 @@ class Commands(click.Group):
             raise Failure(error.format_message(), 2) from None
         except ShowcauseError as error:
             raise Failure(str(error), 2 if isinstance(error, SettingError) else 1) from None
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            with suppress(OSError):
+                sys.stdout.close()  # Or Python tries the buffer again at exit, and fails with status 120.
+            raise Failure(f"can't write the results: {error.strerror}", 1) from None
         except ModuleNotFoundError as error:
             if error.name not in EXTRAS:
                 raise

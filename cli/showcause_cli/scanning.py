@@ -16,7 +16,6 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from showcause.files import BadRow, FileFormat, read_posts
 from showcause.post import Post, PostFormat
 from showcause_cli.render import harmless
-from showcause_models.errors import ShowcauseError
 
 CHUNK_ROWS = 1_000
 """Enough for the back end to fill its batches with texts of like length."""
@@ -113,16 +112,6 @@ class Scan:
                 yield posts
             self.posts += len(posts)
             self._progress.update(self._task, completed=reached, description=f"{self.posts:,} posts")
-
-    def write(self, results: bytes) -> None:
-        try:
-            click.echo(results, nl=False)
-        except BrokenPipeError:
-            raise  # click ends quietly, as `scan | head` should.
-        except OSError as error:
-            with suppress(OSError):
-                sys.stdout.close()  # Or Python tries the buffer again at exit, and fails with status 120.
-            raise ShowcauseError(f"can't write the results: {error.strerror}") from None
 
     def summarise(self, outcome: str) -> None:
         seconds = time.monotonic() - self._started

@@ -65,10 +65,11 @@ def test_a_worker_that_dies_ends_the_demo_with_one_line(demo):
     assert demo.err.splitlines()[-1] == "Error: the worker was killed by signal 9"
 
 
-def test_a_full_disk_ends_the_demo_with_one_line(tmp_path, tiny_bundle):
+@pytest.mark.parametrize("flags", [["--json"], []])
+def test_a_full_disk_ends_the_demo_with_one_line(tmp_path, tiny_bundle, flags):
     with (
         Path("/dev/full").open("wb") as full,
-        Demo(tmp_path, "--json", "--model", tiny_bundle, stdout=full, PYTHONUNBUFFERED="") as demo,
+        Demo(tmp_path, *flags, "--model", tiny_bundle, stdout=full, PYTHONUNBUFFERED="") as demo,
     ):
         assert demo.finish() == 1
     assert demo.err.splitlines()[-1] == "Error: can't write the results: No space left on device"

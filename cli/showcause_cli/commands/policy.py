@@ -94,7 +94,8 @@ def diff(
                 for post, before, after in zip(posts, befores, await engine.decide(posts), strict=True):
                     if _outcome(before) != _outcome(after):
                         changes[_move(before, after)] += 1
-                        scan.write(_as_json(before, after) if as_json else _as_text(post, before, after))
+                        shown = _as_json(before, after) if as_json else _as_text(post, before, after)
+                        click.echo(shown, nl=False)
         finally:
             await engine.close()
 

@@ -49,11 +49,11 @@ def command(
             async for posts in scan.chunks():
                 decisions = await engine.decide(posts)
                 lines = sheet.rows(decisions) if sheet else b"".join(d.to_json() + b"\n" for d in decisions)
-                scan.write(lines)
+                click.echo(lines, nl=False)
                 actions.update(decision.action for decision in decisions)
                 flags.update(each for d in decisions for each in {span.category for span in d.spans})
             if sheet:
-                scan.write(sheet.rows([]))
+                click.echo(sheet.rows([]), nl=False)
         finally:
             await engine.close()
 

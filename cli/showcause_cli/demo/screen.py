@@ -3,9 +3,9 @@
 import io
 import sys
 from collections import Counter
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+import click
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -19,9 +19,8 @@ from showcause_cli.render import ACTION_STYLES, harmless, render
 
 
 class Screen:
-    def __init__(self, as_json: bool, write_json: Callable[[bytes], None]) -> None:
+    def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
-        self._write_json = write_json
         self.dead_letters = 0
         self._actions: Counter[str] = Counter()
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -59,7 +58,7 @@ class Screen:
             return
         self._actions[result.decision.action] += 1
         if self.as_json:
-            self._write_json(result.message + b"\n")
+            click.echo(result.message)
         else:
             self._console.print(render(result.decision, result.fields))
             self._console.line()

@@ -36,7 +36,7 @@ class Demo:
         bundle = Bundle.load(self.model)
         policy = Policy.load(self.policy, bundle)
         scan = Scan(self.file or str(SAMPLES), self.file_format, self.post_format)
-        screen = Screen(self.as_json, scan.write)
+        screen = Screen(self.as_json)
         with ExitStack() as until_the_end:
             with screen.starting():
                 stack = until_the_end.enter_context(running(bundle, self.worker_settings, triton=self.triton))
