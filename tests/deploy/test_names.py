@@ -202,6 +202,16 @@ def test_a_grace_period_outlasts_its_process():
     assert int(grace.removesuffix("s")) > worker.STOP_SECONDS
 
 
+def test_the_pod_that_replaces_an_evicted_retraining_finds_its_checkpoint_and_has_it_alone():
+    job = of_kind(manifests("cpu"), "CronJob")["retrain"]["spec"]["jobTemplate"]["spec"]
+    (container,) = containers(job["template"])
+    (out,) = (argument for argument in container["args"] if argument.startswith("--out="))
+    sources = {each["name"]: each["valueFrom"] for each in container["env"]}
+    fields = [sources[name]["fieldRef"]["fieldPath"] for name in re.findall(r"\$\((\w+)\)", out)]
+    assert fields == ["metadata.labels['batch.kubernetes.io/job-name']"]
+    assert job["podReplacementPolicy"] == "Failed"
+
+
 def test_every_probe_asks_for_a_route_that_exists(triton):
     from showcause_cli.http.app import router
 

@@ -11,6 +11,8 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 1
+      # Both tries write the same folder, so the second waits until the first has ended.
+      podReplacementPolicy: Failed
       activeDeadlineSeconds: 10800
       template:
         metadata:
@@ -28,11 +30,12 @@ spec:
           containers:
             - name: train
               image: showcause-train
-              args: [train, --data=/rows/labelled.jsonl, --out=/bundles/$(POD_NAME), --minutes=60, --threads=4]
+              args: [train, --data=/rows/labelled.jsonl, --out=/bundles/$(JOB_NAME), --minutes=60, --threads=4]
               env:
-                - name: POD_NAME
+                # Not the pod's name, so that a second try finds the first one's checkpoint.
+                - name: JOB_NAME
                   valueFrom:
-                    fieldRef: {fieldPath: metadata.name}
+                    fieldRef: {fieldPath: "metadata.labels['batch.kubernetes.io/job-name']"}
                 # The parent is the bundle that is live.
                 - name: SHOWCAUSE_MODEL
                   valueFrom:
