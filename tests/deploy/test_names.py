@@ -202,6 +202,16 @@ def test_a_grace_period_outlasts_its_process():
     assert int(grace.removesuffix("s")) > worker.STOP_SECONDS
 
 
+@pytest.mark.parametrize("name", ["worker", "api"])
+def test_the_policy_lies_in_a_folder_that_kubernetes_keeps_up_to_date(name):
+    pod = pod_templates(manifests("example"))[name]["spec"]
+    (container,) = pod["containers"]
+    folder = own_variables(container)["SHOWCAUSE_POLICY"].removesuffix("/policy.toml")
+    (mount,) = (each for each in container["volumeMounts"] if each["mountPath"] == folder)
+    assert "subPath" not in mount
+    assert {"name": mount["name"], "configMap": {"name": "showcause-policy"}} in pod["volumes"]
+
+
 def test_the_pod_that_replaces_an_evicted_retraining_finds_its_checkpoint_and_has_it_alone():
     job = of_kind(manifests("cpu"), "CronJob")["retrain"]["spec"]["jobTemplate"]["spec"]
     (container,) = containers(job["template"])

@@ -4,7 +4,7 @@ kind: Kustomization
 namespace: showcause
 
 resources: [../cpu] # or ../gpu
-components: [../components/api, ../components/kafka-sasl] # both optional
+components: [../components/api, ../components/kafka-sasl, ../components/policy] # all optional
 
 images:
   - {name: showcause-worker, newName: registry.example.com/showcause-worker, newTag: 0.1.0}
