@@ -142,6 +142,13 @@ def test_a_wrong_key_stops_the_run_at_once(llm, annotate):
     assert (result.exit_code, "HTTP 401" in result.stderr, len(llm.asked)) == (2, True, 1)
 
 
+def test_a_category_that_is_found_twice_gets_the_higher_severity(llm, annotate, tmp_path):
+    findings = [{"category": "violence", "severity": level} for level in (2, 7, 3)]
+    llm.script = {"threats": [json.dumps({"findings": findings})]}
+    assert annotate([{"text": "threats"}]).exit_code == 0
+    assert written(tmp_path)[0]["severity"] == {"violence": 7}
+
+
 def test_requests_overlap(llm, annotate):
     llm.script, llm.barrier = {text: [NOTHING] for text in "abc"}, threading.Barrier(3)
     assert annotate([{"text": text} for text in llm.script], "--concurrency", 3).exit_code == 0

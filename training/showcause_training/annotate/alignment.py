@@ -34,9 +34,11 @@ def annotated(row: Row, findings: Sequence[Finding], asked: Iterable[str]) -> Ro
         for chunk in finding.chunks
         for place in places(chunk, row.text)
     }
+    # A model may give a category one finding for each phrase. The gravest comes last, and so stays.
+    graded = {each.category: each.severity for each in sorted(findings, key=lambda each: each.severity)}
     return replace(
         row,
         labels=labels | row.labels,
-        severity={finding.category: finding.severity for finding in findings} | row.severity,
+        severity=graded | row.severity,
         spans=tuple(sorted([*row.spans, *spans], key=lambda span: (span.start, span.end, span.category))),
     )
