@@ -33,13 +33,15 @@ class Source(click.Path):
         return Path(str(super().convert(str(value), param, ctx)))
 
 
-def labelled_rows(source: Topic | Path, file_format: FileFormat, cluster: "Cluster") -> list["Row"]:
+def labelled_rows(
+    source: Topic | Path, file_format: FileFormat, cluster: "Cluster", known: tuple[str, ...]
+) -> list["Row"]:
     from showcause_training.data.feedback import Feedback
     from showcause_training.data.labelled import read_labelled
     from showcause_workers import history
 
     if isinstance(source, Path):
-        return read_labelled(source, file_format)
+        return read_labelled(source, file_format, known)
     feedback = Feedback()
 
     async def read() -> None:

@@ -26,6 +26,16 @@ def test_evaluate_reports_what_the_bundle_gets_right_and_wrong(trained, tmp_path
     assert "0.667" in run("evaluate", "--data", data, "--model", trained).stdout
 
 
+def test_a_column_names_a_category_that_has_capitals(trained, tmp_path):
+    manifest, folder = Bundle.load(trained).manifest, shutil.copytree(trained, tmp_path / "bundle")
+    seal(folder, replace(manifest, categories=(replace(manifest.categories[0], name="PII"),)))
+    data = tmp_path / "rows.csv"
+    data.write_text("text,PII\nhello you number the world,1\nhello you the world,0\n")
+    result = run("evaluate", "--data", data, "--model", folder, "--json")
+    assert result.exit_code == 0, result.output
+    assert json.loads(result.stdout)["categories"]["PII"]["rows"] == 2
+
+
 def test_auprc_severity_and_false_spans_on_given_scores(trained):
     # label, its severity; then the score and severity given. The threshold lies between 0.001 and 0.997.
     cases = [(1, 5, 0.999, 5), (0, 0, 0.998, 1), (1, 3, 0.997, 6), (1, 6, 0.001, 6), (0, 0, 0.0, 1)]

@@ -80,7 +80,8 @@ def command(
     definitions = dict(_definition(each, DEFINITIONS) for each in categories) or DEFINITIONS
     key = read_secret(llm_key_file) if llm_key_file else llm_key
     job = Job(Endpoint(endpoint, llm, key, deadline, _fields(request_json)), definitions, out)
-    counts = job.run(read_numbered(data, file_format), concurrency, lambda row: click.echo(row, err=True))
+    rows = read_numbered(data, file_format, definitions)
+    counts = job.run(rows, concurrency, lambda row: click.echo(row, err=True))
     click.echo(
         f"Wrote {counts['written']:,} rows to {out}. "
         f"Dropped for contradicting a label: {counts['contradicted']:,}. "

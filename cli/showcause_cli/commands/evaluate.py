@@ -70,7 +70,7 @@ def command(
         raise SettingError("give --precision or --review-rate, not both")
     bundle = Bundle.load(model)
     other = against and Bundle.load(None if against == Path("default") else against)
-    rows = labelled_rows(data, file_format, cluster)
+    rows = labelled_rows(data, file_format, cluster, bundle.categories)
     _check_categories({name for row in rows for name in row.labels}, bundle.categories)
 
     # A policy that lowers a threshold turns the early exit off, so proposals are made without it.

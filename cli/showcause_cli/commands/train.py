@@ -73,7 +73,8 @@ def command(
         planned = plan.from_data_sets(recipe, data, parent)
         click.echo(f"{planned.corpus.leaks} rows dropped for repeating a held-out text", err=True)
     else:
-        planned = plan.from_labelled(recipe, labelled_rows(data, file_format, cluster), parent)
+        rows = labelled_rows(data, file_format, cluster, parent.categories if parent else ())
+        planned = plan.from_labelled(recipe, rows, parent)
     if outcome := run.train(planned, out, threads or min(4, os.cpu_count() or 1)):
         show_figures(evaluate(outcome.predictions), by_language=False)
         if outcome.gains:

@@ -1,7 +1,7 @@
 """A platform's own labelled rows, checked line by line before any of them is used."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -42,7 +42,7 @@ class Numbered(NamedTuple):
     identifiers: dict[str, Any]
 
 
-def read_numbered(path: str | Path, file_format: FileFormat) -> list[Numbered]:
+def read_numbered(path: str | Path, file_format: FileFormat, known: Collection[str] = ()) -> list[Numbered]:
     """Raises `ShowcauseError` that lists the bad lines, if there are any."""
     rows, mistakes = [], []
     for record in read_records(path, file_format):
@@ -51,7 +51,7 @@ def read_numbered(path: str | Path, file_format: FileFormat) -> list[Numbered]:
             continue
         identifiers = {name: value for name, value in record.value.items() if name in ("id", "decision_id")}
         try:
-            rows.append(Numbered(record.line, parse_row(record.value), identifiers))
+            rows.append(Numbered(record.line, parse_row(record.value, known), identifiers))
         except ValueError as error:
             mistakes.append(BadRow(record.line, str(error)))
     if mistakes:
@@ -60,8 +60,8 @@ def read_numbered(path: str | Path, file_format: FileFormat) -> list[Numbered]:
     return rows
 
 
-def read_labelled(path: str | Path, file_format: FileFormat) -> list[Row]:
-    rows = [each.row for each in read_numbered(path, file_format)]
+def read_labelled(path: str | Path, file_format: FileFormat, known: Collection[str] = ()) -> list[Row]:
+    rows = [each.row for each in read_numbered(path, file_format, known)]
     if not any(row.labels for row in rows):
         raise ShowcauseError(f'{path} has no labels: give rows a "labels" object, or a column a category')
     return rows
@@ -75,12 +75,17 @@ def as_record(row: Row) -> dict[str, Any]:
     return {"text": row.text, "labels": labels} | {name: it for name, it in optional.items() if it}
 
 
-def parse_row(record: dict[str, Any]) -> Row:
-    """Raises `ValueError`, whose message quotes no text."""
+def parse_row(record: dict[str, Any], known: Collection[str] = ()) -> Row:
+    """Raises `ValueError`, whose message quotes no text.
+
+    A table's header has lost its capitals, so a column gets them back from the `known` categories.
+    """
     if "labels" not in record:
         # In a table, each column that isn't a field of a row is a category.
         columns = {name: value for name, value in record.items() if name not in _Row.__struct_fields__}
-        record = {name: value for name, value in record.items() if name not in columns} | {"labels": columns}
+        spellings = {name.casefold(): name for name in known}
+        record = {name: value for name, value in record.items() if name not in columns}
+        record["labels"] = {spellings.get(name, name): value for name, value in columns.items()}
     # Data frames and many serialisers write null for what is absent, and 3.0 for 3.
     given = {name: value for name, value in record.items() if value is not None or name == "text"}
     try:
