@@ -49,7 +49,7 @@ def from_data_sets(recipe: Recipe, folder: Path, parent: Bundle | None) -> Plan:
     return Plan(recipe, corpus, parent, len(corpus.train), recipe.categories)
 
 
-def from_labelled(recipe: Recipe, rows: list[Row], parent: Bundle | None) -> Plan:
+def from_labelled(recipe: Recipe, rows: list[Row], parent: Bundle | None, threads: int) -> Plan:
     """Two things keep a parent's categories from being forgotten, and neither needs the public data: the
     parent labels what the rows leave unknown, and the model-written rows in this package are mixed in."""
     if len(rows) < _FEWEST_ROWS:
@@ -60,7 +60,7 @@ def from_labelled(recipe: Recipe, rows: list[Row], parent: Bundle | None) -> Pla
     rows_per_epoch = len(corpus.train)
     data_sets = {SOURCE: DataSet(files=(), max_tokens=512, crop=True, exact_spans=True)}
     if parent:
-        corpus.train = _with_parent_labels(corpus.train, parent)
+        corpus.train = _with_parent_labels(corpus.train, parent, threads)
         default = load_recipe(DEFAULT)
         data_sets[_REMINDER] = replace(default.train[_REMINDER], weight=1)
         written = read_data_set(_REMINDER, data_sets[_REMINDER], default, Path())
@@ -81,9 +81,9 @@ def _check_sides(training: int, development: int) -> None:
         )
 
 
-def _with_parent_labels(rows: list[Row], parent: Bundle) -> list[Row]:
+def _with_parent_labels(rows: list[Row], parent: Bundle, threads: int) -> list[Row]:
     labelled = []
-    for row, inferred in zip(rows, predict(parent, rows, early_exit=False).inferred, strict=True):
+    for row, inferred in zip(rows, predict(parent, rows, threads, early_exit=False).inferred, strict=True):
         if inferred:
             # Uncalibrated, as the network must give them, since the parent's calibration is kept.
             scores = inferred.window_scores().max(axis=0).tolist()

@@ -64,6 +64,7 @@ def command(
     from showcause_training.recipe import Recipe, load_recipe
 
     run.check_destination(out)
+    threads = threads or min(4, os.cpu_count() or 1)
     recipe = load_recipe(recipe_file) if recipe_file else Recipe()
     flags = {"minutes": minutes, "seed": seed, "weak_spans": weak_spans or None}
     given = {name: value for name, value in flags.items() if value is not None}
@@ -74,8 +75,8 @@ def command(
         click.echo(f"{planned.corpus.leaks} rows dropped for repeating a held-out text", err=True)
     else:
         rows = labelled_rows(data, file_format, cluster, parent.categories if parent else ())
-        planned = plan.from_labelled(recipe, rows, parent)
-    if outcome := run.train(planned, out, threads or min(4, os.cpu_count() or 1)):
+        planned = plan.from_labelled(recipe, rows, parent, threads)
+    if outcome := run.train(planned, out, threads):
         show_figures(evaluate(outcome.predictions), by_language=False)
         if outcome.gains:
             click.echo(f"Your own {outcome.gains.rows:,} rows of that split:")
