@@ -117,6 +117,20 @@ def test_a_bad_reply_is_reported_for_its_row_and_only_that_row_is_asked_again(
     assert ([row["text"] for row in written(tmp_path)], len(llm.asked)) == (["one", "secret", "three"], 4)
 
 
+def test_another_file_does_not_replace_the_answers_of_a_run_that_left_a_failure(llm, annotate, tmp_path):
+    llm.script = {"ok": [NOTHING], "one": [NOTHING], "bad": [400], "other": [NOTHING]}
+    assert annotate([{"text": text} for text in ("ok", "one", "bad")]).exit_code == 1
+    result = annotate([{"text": "ok"}, {"text": "other"}])
+    assert (result.exit_code, "another run" in result.stderr, len(llm.asked)) == (2, True, 3)
+    assert [row["text"] for row in written(tmp_path)] == ["ok", "one"]
+
+
+def test_the_drafts_of_a_reasoning_model_are_not_read(llm, annotate, tmp_path):
+    llm.script = {"idiot": [f"<think>Perhaps {NOTHING}? No.</think>\n{INSULT}"]}
+    assert annotate([{"text": "idiot"}]).exit_code == 0
+    assert written(tmp_path)[0]["labels"]["insult"] == 1
+
+
 def test_a_row_that_always_fails_does_not_stop_the_others(llm, annotate, tmp_path):
     llm.script = {"one": [500] * 6, "two": [429, 503, NOTHING]}
     result = annotate([{"text": text} for text in llm.script], "--concurrency", 1)

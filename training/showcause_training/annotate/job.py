@@ -43,6 +43,7 @@ class Job:
             raise SettingError(f"can't write beside {self._out}: {error.strerror}") from None
         with journal:
             self._resume(journal)
+            self._check_out(rows)
             texts = {self._key(each.row.text): each.row.text for each in rows}
             asked = {key: text for key, text in texts.items() if key not in self._answers}
             try:
@@ -55,6 +56,12 @@ class Job:
         if not counts["failed"]:
             self._journal.unlink()
         return counts
+
+    def _check_out(self, rows: list[Numbered]) -> None:
+        """A run that left failures may be repeated, but another one must not replace what it wrote."""
+        answered = sum(self._key(each.row.text) in self._answers for each in rows)
+        if self._out.exists() and self._out.read_bytes().count(b"\n") > answered:
+            raise SettingError(f"{self._out} holds answers of another run: move it, or give --out a new file")
 
     def _write(self, rows: list[Numbered], report: Callable[[BadRow], None]) -> Counter[str]:
         counts: Counter[str] = Counter()

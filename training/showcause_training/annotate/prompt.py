@@ -46,6 +46,7 @@ def instructions(definitions: Mapping[str, str]) -> str:
 
 def findings_in(reply: str, definitions: Mapping[str, str]) -> list[Finding]:
     """Models wrap their JSON in code fences or a sentence, so only what lies within its braces is read."""
+    reply = reply.split("</think>", 1)[-1]  # A reasoning model drafts its JSON there first.
     start, end = reply.find("{"), reply.rfind("}")
     if start < 0:
         raise RowError("the reply holds no JSON; the model may have refused")
