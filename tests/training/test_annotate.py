@@ -163,6 +163,12 @@ def test_a_category_that_is_found_twice_gets_the_higher_severity(llm, annotate, 
     assert written(tmp_path)[0]["severity"] == {"violence": 7}
 
 
+def test_a_reply_may_capitalise_a_category_and_give_null_for_its_chunks(llm, annotate, tmp_path):
+    llm.script = {"idiot": ['{"findings": [{"category": "Insult", "severity": 3, "chunks": null}]}']}
+    assert annotate([{"text": "idiot"}]).exit_code == 0
+    assert written(tmp_path)[0]["severity"] == {"insult": 3}
+
+
 def test_requests_overlap(llm, annotate):
     llm.script, llm.barrier = {text: [NOTHING] for text in "abc"}, threading.Barrier(3)
     assert annotate([{"text": text} for text in llm.script], "--concurrency", 3).exit_code == 0

@@ -31,7 +31,7 @@ def annotated(row: Row, findings: Sequence[Finding], asked: Iterable[str]) -> Ro
         Span(finding.category, *place)
         for finding in findings
         if finding.category not in marked
-        for chunk in finding.chunks
+        for chunk in finding.chunks or ()
         for place in places(chunk, row.text)
     }
     # A model may give a category one finding for each phrase. The gravest comes last, and so stays.

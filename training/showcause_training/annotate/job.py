@@ -123,7 +123,7 @@ class Job:
                 continue  # An outage came before its turn.
             elif result := annotated(row, self._answers[key], self._definitions):
                 counts["written"] += 1
-                chunks = (chunk for finding in self._answers[key] for chunk in finding.chunks)
+                chunks = (chunk for finding in self._answers[key] for chunk in finding.chunks or ())
                 counts["unaligned"] += sum(not places(chunk, row.text) for chunk in chunks)
                 yield json.dumps(identifiers | as_record(result), ensure_ascii=False) + "\n"
             else:

@@ -33,7 +33,7 @@ class RowError(Exception):
 class Finding(Struct):
     category: str
     severity: Annotated[int, Meta(ge=0, le=7)]
-    chunks: list[str] = []
+    chunks: list[str] | None = None
 
 
 class _Reply(Struct):
@@ -54,6 +54,9 @@ def findings_in(reply: str, definitions: Mapping[str, str]) -> list[Finding]:
         findings = msgspec.json.decode(reply[start : end + 1], type=_Reply, strict=False).findings
     except msgspec.MsgspecError as error:
         raise RowError(f"the reply is malformed: {error}") from None
-    if any(finding.category not in definitions for finding in findings):
-        raise RowError("the reply names a category that was not asked for")
+    names = {name.lower(): name for name in definitions} | {name: name for name in definitions}
+    for finding in findings:
+        if not (name := names.get(finding.category) or names.get(finding.category.lower())):
+            raise RowError("the reply names a category that was not asked for")
+        finding.category = name
     return [finding for finding in findings if finding.severity]
