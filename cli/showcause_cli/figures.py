@@ -36,7 +36,8 @@ def show_figures(figures: Figures, *, by_language: bool) -> None:
 
 
 def show_changes(against: Figures) -> None:
-    Console(highlight=False, markup=False).print(_changes(against))
+    nothing = f"Not compared with {against['model']}: no row is positive in a category that both bundles know"
+    Console(highlight=False, markup=False).print(_changes(against) if against["categories"] else nothing)
 
 
 def _table(title: str, names: list[str], numbers: list[str]) -> Table:

@@ -68,6 +68,18 @@ def test_the_default_bundle_beats_an_untrained_one_in_a_comparison(tiny_bundle, 
     assert "95% interval" in run("evaluate", *arguments).stdout
 
 
+def test_a_comparison_with_no_category_in_common_says_so(trained, tmp_path):
+    data = write_rows(tmp_path / "rows.jsonl", spam_rows(20))
+    result = run("evaluate", "--data", data, "--model", trained, "--against", "default")
+    assert (result.exit_code, "Not compared with showcause-base" in result.stdout) == (0, True)
+
+
+def test_a_report_in_a_missing_folder_is_refused_before_any_row_is_measured(trained, tmp_path):
+    data = write_rows(tmp_path / "rows.jsonl", spam_rows(20))
+    result = run("evaluate", "--data", data, "--model", trained, "--report", tmp_path / "none" / "page.html")
+    assert (result.exit_code, result.stdout, "there is no folder" in result.stderr) == (2, "", True)
+
+
 @pytest.mark.parametrize(("wanted", "most"), [(["--review-rate", 0.2], 20), (["--precision", 1], 50)])
 def test_proposed_thresholds_do_in_a_policy_what_was_asked(trained, tmp_path, wanted, most):
     rows = list(spam_rows(100))

@@ -68,6 +68,8 @@ def command(
 
     if precision and review_rate:
         raise SettingError("give --precision or --review-rate, not both")
+    if report and not Path(report.name).parent.is_dir():
+        raise SettingError(f"--report: there is no folder {Path(report.name).parent}")
     bundle = Bundle.load(model)
     other = against and Bundle.load(None if against == Path("default") else against)
     rows = labelled_rows(data, file_format, cluster, bundle.categories)
