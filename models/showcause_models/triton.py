@@ -6,7 +6,7 @@ from pathlib import Path
 
 from showcause_models.backend import TokenIds, WindowOutput, batches
 from showcause_models.bundle import Bundle
-from showcause_models.errors import BackendUnavailableError, ShowcauseError
+from showcause_models.errors import BackendUnavailableError
 from showcause_models.triton_contract import padded_lengths
 from showcause_models.triton_pool import Pool
 from showcause_models.triton_server import Server, Tls
@@ -62,12 +62,17 @@ class TritonBackend:
             for batch in pending:
                 outputs.update(batch.split(await self._pool.run(batch.inputs)))
 
+        # Before Python 3.13, a TaskGroup whose child fails leaves the caller marked as cancelled. A timeout
+        # around the caller then ends it with CancelledError, in place of TimeoutError.
+        lanes = [asyncio.create_task(lane()) for _ in range(min(LANES, len(windows)))]
         try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(min(LANES, len(windows))):
-                    group.create_task(lane())
-        except* ShowcauseError as failures:
-            raise failures.exceptions[0] from None
+            done, _ = await asyncio.wait(lanes, return_when=asyncio.FIRST_EXCEPTION)
+        finally:
+            for each in lanes:
+                each.cancel()
+            await asyncio.gather(*lanes, return_exceptions=True)
+        for each in done:
+            each.result()
         return [outputs[row] for row in range(len(windows))]
 
     async def close(self) -> None:

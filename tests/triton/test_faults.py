@@ -219,3 +219,19 @@ def test_a_local_server_that_cannot_load_its_model_says_why(bundle):
     (triton.repository / model_name(bundle) / "1" / "model.onnx").unlink()
     with pytest.raises(ShowcauseError, match=r"did not start: .*model\.onnx"), triton:
         pass
+
+
+def test_a_failed_call_leaves_its_caller_able_to_time_out(bundle, run, start_triton, tiny_bundle):
+    server = start_triton(tiny_bundle)
+
+    async def scenario():
+        async with connected(bundle, server.url) as backend, asyncio.timeout(None) as limit:
+            await backend.check()
+            server.stop()
+            with pytest.raises(BackendUnavailableError):
+                await backend.infer(make_windows(bundle, [8]))
+            limit.reschedule(0)  # As a rebalance gives up a batch.
+            await asyncio.Event().wait()
+
+    with pytest.raises(TimeoutError):
+        run(scenario())
