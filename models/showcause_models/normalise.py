@@ -9,7 +9,7 @@ from showcause_models.disguises import ENCLOSED, undo_flag_letters, undo_leetspe
 from showcause_models.rewrite import Rewriting
 from showcause_models.spacing import undo_spacing
 
-VERSION = 3
+VERSION = 4
 """Part of the cache key. Raise it when any step but the network gives a text another reading."""
 
 CJK = r"\p{Han}\p{Hiragana}\p{Katakana}ー"

@@ -4,16 +4,16 @@ These are guesses, made for the network alone: the cache key and a policy's term
 narrow, since splitting long words or dropping accents wherever the vocabulary likes it spoils ordinary text.
 """
 
-import math
 import unicodedata
-from collections.abc import Iterator
 from string import ascii_lowercase
 from typing import NamedTuple
 
 import regex
 from tokenizers import Tokenizer
 
+from showcause_models.rarity import rarity
 from showcause_models.rewrite import Rewriting
+from showcause_models.word_gaps import join_cut_words, split_runs
 
 _EMPHASIS = regex.compile(r"([*_~|](?<![\w*~|].)[*_~|]{0,2}+)(\p{Latin}[^*_~|\n]{0,200}+)(?<=\S)\1(?![\w*])")
 _EMOJI = r"\p{So}\p{Emoji_Modifier}?"
@@ -26,8 +26,6 @@ _BEFORE_A_WORD = regex.compile(
     rf"""(?:#|{_EMOJI}|[.,:;/?!)](?<=\p{{Latin}}{{2}}.)|["„«(\[{{<¿¡](?<!\S.))(?=\p{{Latin}}{{3}})"""
 )
 _DOUBLED = regex.compile(r"\m(?:(\p{Latin})\1){3,40}\M")
-# Shorter runs are too often real words, above all in German.
-_RUN_TOGETHER = regex.compile(r"\m(?:(?<=#)\p{Latin}{11,80}+|\p{Latin}{32,80}+)")
 _WORD = regex.compile(r"\p{Latin}{3,40}")
 
 _ACCENTED_WORD = regex.compile(r"\m[a-z]*+\p{Latin}++")
@@ -36,7 +34,6 @@ _ALPHABETS = [set(ascii_lowercase + each) for each in _ACCENTS]
 _MARK = regex.compile(r"\p{M}")
 _STROKED = str.maketrans("ⱥƀȼđðɇǥħɨłøŧʉɏƶ", "abcddeghilotuyz")
 _PLAINER_BY = 6.0
-_WORD_START, _LONGEST_PIECE = "▁", 16
 
 
 class Tokens(NamedTuple):
@@ -60,7 +57,8 @@ def respell(tokenizer: Tokenizer, normalised: str) -> Rewriting:
     spelled.sub(_DOUBLED, lambda match: match[0][::2])
     if not normalised.isascii() and any(map(_fits_no_language, _ACCENTED_WORD.findall(normalised))):
         spelled.sub(_WORD, lambda match: _without_accents(tokenizer, match[0]))
-    spelled.sub(_RUN_TOGETHER, lambda match: _split(tokenizer, match[0]))
+    join_cut_words(tokenizer, spelled)
+    split_runs(tokenizer, spelled)
     spelled.sub(_BEFORE_A_WORD, lambda match: match[0] + " ")
     return spelled
 
@@ -86,32 +84,4 @@ def _without_accents(tokenizer: Tokenizer, word: str) -> str:
     plain = _MARK.sub("", unicodedata.normalize("NFD", word)).translate(_STROKED)
     if plain == word:
         return word
-    as_typed, as_plain = (sum(map(_rarity, tokenizer.encode(each).ids)) for each in (word, plain))
-    return plain if as_plain + _PLAINER_BY < as_typed else word
-
-
-def _split(tokenizer: Tokenizer, run: str) -> str:
-    """The words whose pieces are commonest. Only a SentencePiece vocabulary can split a run."""
-    best = {0: (0.0, "")}
-
-    def endings(end: int) -> Iterator[tuple[float, str]]:
-        for start in best.keys() & range(end - _LONGEST_PIECE, end):
-            rarity, words = best[start]
-            letters = run[start:end]
-            if (piece := tokenizer.token_to_id(_WORD_START + letters)) is not None:
-                # Short endings are common, and would otherwise swallow whole words.
-                yield rarity + _rarity(piece) - 1, f"{words} {letters}"
-            if start and (piece := tokenizer.token_to_id(letters)) is not None:
-                yield rarity + _rarity(piece), words + letters
-
-    for end in range(1, len(run) + 1):
-        if found := min(endings(end), default=None):
-            best[end] = found
-    words = best[len(run)][1].split() if len(run) in best else []
-    # Two parts, or a stray letter, are as often one rare word: "pea cock", "w ich ser".
-    return " ".join(words) if len(words) > 2 and all(len(each) > 1 or each in "ai" for each in words) else run
-
-
-def _rarity(piece: int) -> float:
-    """About minus the log of its probability, by Zipf's law: vocabularies list the common pieces first."""
-    return math.log(piece + 100) + 2.5
+    return plain if rarity(tokenizer, plain) + _PLAINER_BY < rarity(tokenizer, word) else word

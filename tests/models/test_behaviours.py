@@ -56,6 +56,7 @@ def test_the_span_covers_a_disguised_word_as_typed(moderator, word):
         ("You👏are👏an👏idiot", "idiot"),
         ("**You** **are** **an** **idiot**", "idiot"),
         ("You are an ïdïøt", "ïdïøt"),
+        ("You are an id iot", "id iot"),
         ("You are an iiddiioott", "iiddiioott"),
         ("You are an 🅸🅳🅸🅾🆃", "🅸🅳🅸🅾🆃"),
     ],

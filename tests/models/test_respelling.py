@@ -7,7 +7,24 @@ from showcause_models.bundle import TOKENIZER, Bundle
 from showcause_models.normalise import normalise
 from showcause_models.respelling import respell, tokenise
 
-PARTS = ["you", "ïdïøt", "killall", "aabbcc", "#", "_", "**", "👏", "👏🏽", ".", "(", '"', " ", "\n", "好"]
+PARTS = [
+    "you",
+    "stu pid",
+    "ïdïøt",
+    "killall",
+    "aabbcc",
+    "#",
+    "_",
+    "**",
+    "👏",
+    "👏🏽",
+    ".",
+    "(",
+    '"',
+    " ",
+    "\n",
+    "好",
+]
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +46,10 @@ def tokenizer():
         ("#killthemall", "# kill them all"),
         ("somebodyshouldburnyourwholehousedown", "somebody should burn your whole house down"),
         ("#peacock #gilipollas", "# peacock # gilipollas"),
+        ("findthemandkillthem!", "find them and kill them!"),
+        ("thatmanwillbedeadsoon,youwillsee.", "that man will be dead soon, you will see."),
+        ("you stu pid id iot!", "you stupid idiot!"),
+        ("(k ill) them all", "( kill) them all"),
         ("iiddiioott", "idiot"),
         ("stüpïd łøser", "stupid loser"),
     ],
@@ -45,6 +66,10 @@ def test_words_reach_the_network_as_words(tokenizer, typed, read):
         "schämt euch für die volksverhetzung",
         "pâté et jalapeño, c'est salé",
         "staatsexamensvorbereitungskurs",
+        "migrationshintergrund",
+        "motherfucker",
+        "the rapist put in as much as a pen is worth",
+        "今日はinstagramとyoutubeとstackoverflowを見た",
         "you id.i.ot, wh#re",
         "não há razão, irmãos",
         "2 * 3 * 4 costs $3.50",
@@ -59,6 +84,12 @@ def test_accents_of_another_language_stay_where_the_vocabulary_knows_the_word(to
     vietnamese = Tokenizer(models.Unigram([(piece, -1.0) for piece in ("biết", *"biết", "e")]))
     assert respell(vietnamese, "biết").text == "biết"
     assert respell(tokenizer, "biết").text == "biet"
+
+
+def test_a_cut_word_is_one_token_that_covers_both_parts(tokenizer):
+    text = "so stu pid today"
+    words = [text[start:end].strip() for start, end in tokenise(tokenizer, text).offsets]
+    assert words == ["so", "stu pid", "today"]
 
 
 def test_each_word_between_signs_keeps_its_own_place(tokenizer):
