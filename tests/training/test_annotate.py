@@ -212,3 +212,22 @@ def test_rows_that_end_every_run_are_named_and_the_answered_ones_are_written(llm
 def test_an_address_or_key_that_no_request_can_carry_is_a_wrong_setting(llm, annotate, options, cause):
     result = annotate([{"text": "one"}], *(each.format(llm.server_port) for each in options))
     assert (result.exit_code, cause in result.stderr, "secret" in result.stderr) == (2, True, False)
+
+
+def test_the_other_columns_of_an_export_are_named_and_left_out(llm, annotate, tmp_path):
+    llm.script = {"one": [NOTHING], "two": [NOTHING]}
+    rows = [
+        {"id": 1, "text": "one", "author": "ann", "likes": 1, "spam": "yes"},
+        {"id": 2, "text": "two", "author": "bob", "likes": 12, "spam": None},
+    ]
+    result = annotate(rows, "--category", "insult")
+    assert "not labels: 'author', 'likes'." in result.stderr
+    assert written(tmp_path) == [
+        {"id": 1, "text": "one", "labels": {"insult": 0, "spam": 1}},
+        {"id": 2, "text": "two", "labels": {"insult": 0}},
+    ]
+
+
+def test_a_bad_label_of_a_category_that_is_asked_for_is_still_refused(llm, annotate):
+    result = annotate([{"text": "one", "insult": "maybe"}])
+    assert (result.exit_code, "must be 1 or 0" in result.stderr, llm.asked) == (1, True, [])

@@ -26,3 +26,8 @@ def test_an_unknown_fields_name_cannot_drive_the_terminal():
     with pytest.raises(ValueError, match="unknown field") as caught:
         parse_row(ROW | {"\x1b]0;title\x07": 1})
     assert str(caught.value).isprintable()
+
+
+def test_a_bare_severity_is_refused_with_the_form_to_use():
+    with pytest.raises(ValueError, match="for each category"):
+        parse_row({"text": "you idiot", "insult": "1", "severity": "3"})

@@ -75,12 +75,14 @@ def command(
     from showcause_training.annotate.endpoint import Endpoint
     from showcause_training.annotate.job import Job
     from showcause_training.annotate.prompt import DEFINITIONS
-    from showcause_training.data.labelled import read_numbered
+    from showcause_training.data.labelled import read_export
 
     definitions = dict(_definition(each, DEFINITIONS) for each in categories) or DEFINITIONS
     key = read_secret(llm_key_file) if llm_key_file else llm_key
     job = Job(Endpoint(endpoint, llm, key, deadline, _fields(request_json)), definitions, out)
-    rows = read_numbered(data, file_format, definitions)
+    rows, others = read_export(data, file_format, definitions)
+    if others:
+        click.echo(f"Left out, as they are not labels: {', '.join(map(repr, others))}.", err=True)
     counts = job.run(rows, concurrency, lambda row: click.echo(row, err=True))
     click.echo(
         f"Wrote {counts['written']:,} rows to {out}. "

@@ -1,14 +1,14 @@
 """A platform's own labelled rows, checked line by line before any of them is used."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from showcause.files import BadRow, FileFormat, read_records
+from showcause.files import BadRow, FileFormat, Record, read_records
 from showcause_models.errors import ShowcauseError
 from showcause_models.manifest import CategoryName
 from showcause_models.reading import Offset
@@ -42,10 +42,29 @@ class Numbered(NamedTuple):
     identifiers: dict[str, Any]
 
 
-def read_numbered(path: str | Path, file_format: FileFormat, known: Collection[str] = ()) -> list[Numbered]:
+def read_export(
+    path: str | Path, file_format: FileFormat, known: Collection[str]
+) -> tuple[list[Numbered], list[str]]:
+    """Rows that need no labels, and the columns that were left out for holding none, such as an author."""
+    records = list(read_records(path, file_format))
+    flat = [each.value for each in records if isinstance(each, Record) and "labels" not in each.value]
+    kept = {*_Row.__struct_fields__, *known, *map(str.casefold, known)}
+    others = {
+        name: None
+        for fields in flat
+        for name, value in fields.items()
+        if name not in kept and value is not None and not _is_label(name, value)
+    }
+    for fields in flat:
+        for name in others.keys() & fields.keys():
+            del fields[name]
+    return _numbered(path, records, known), list(others)
+
+
+def _numbered(path: str | Path, records: Iterable[Record | BadRow], known: Collection[str]) -> list[Numbered]:
     """Raises `ShowcauseError` that lists the bad lines, if there are any."""
     rows, mistakes = [], []
-    for record in read_records(path, file_format):
+    for record in records:
         if isinstance(record, BadRow):
             mistakes.append(record)
             continue
@@ -61,7 +80,7 @@ def read_numbered(path: str | Path, file_format: FileFormat, known: Collection[s
 
 
 def read_labelled(path: str | Path, file_format: FileFormat, known: Collection[str] = ()) -> list[Row]:
-    rows = [each.row for each in read_numbered(path, file_format, known)]
+    rows = [each.row for each in _numbered(path, read_records(path, file_format), known)]
     if not any(row.labels for row in rows):
         raise ShowcauseError(f'{path} has no labels: give rows a "labels" object, or a column a category')
     return rows
@@ -88,6 +107,8 @@ def parse_row(record: dict[str, Any], known: Collection[str] = ()) -> Row:
         record["labels"] = {spellings.get(name, name): value for name, value in columns.items()}
     # Data frames and many serialisers write null for what is absent, and 3.0 for 3.
     given = {name: value for name, value in record.items() if value is not None or name == "text"}
+    if not isinstance(given.get("severity", {}), dict):
+        raise ValueError('a severity is given for each category, in JSON: "severity": {"insult": 3}')
     try:
         row = msgspec.convert(given, _Row, strict=False)
     except msgspec.ValidationError as error:
@@ -123,6 +144,14 @@ def _label(name: str, value: object) -> float:
             "if it is no category, remove it"
         )
     return float(answer)
+
+
+def _is_label(name: str, value: object) -> bool:
+    try:
+        _label(name, value)
+    except ValueError:
+        return False
+    return True
 
 
 def _plain(name: str) -> str:
