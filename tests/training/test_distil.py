@@ -3,7 +3,6 @@ import random
 import numpy as np
 import pytest
 import torch
-from accelerate import Accelerator
 from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
@@ -14,7 +13,7 @@ from showcause_training.data.row import Row
 from showcause_training.data.sampling import batch_stream
 from showcause_training.distil import Lesson
 from showcause_training.draft import beside, from_backbone, from_bundle
-from showcause_training.loop import Trainer
+from showcause_training.loop import Trainer, best_accelerator
 from showcause_training.loss import inside_and_begins, padded
 from showcause_training.recipe import Backbone, DataSet, Schedule, Teacher
 from showcause_training.weights import load_weights
@@ -44,7 +43,7 @@ def test_a_student_learns_labels_and_evidence_from_rows_that_have_neither(traine
     rows = [Row(row["text"], {}, source="s") for row in spam_rows(300)]
     schedule = Schedule(epochs=25, learning_rate=3e-3, head_learning_rate=1e-2, typos=0)
     batches = batch_stream(rows, {"s": DataSet(files=())}, encoder_of(student), schedule, 126)
-    trainer = Trainer(student.network, schedule, len(rows), tmp_path / "checkpoint", Accelerator(cpu=True))
+    trainer = Trainer(student.network, schedule, len(rows), tmp_path / "checkpoint", best_accelerator())
     trainer.fit(batches, 1, Lesson(teacher.network, student, Teacher("", trust=1)))
 
     logits = logits_of(student, unlabelled(student, ["hello you number the world", "hello you the world"]))

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 import torch
-from accelerate import Accelerator
 
 from showcause import Moderator
 from showcause_models.bundle import WEIGHTS, Bundle
@@ -15,7 +14,7 @@ from showcause_training.data.row import Row, Span
 from showcause_training.data.sampling import batch_stream
 from showcause_training.draft import from_bundle
 from showcause_training.gate import refuse_if_worse
-from showcause_training.loop import Trainer
+from showcause_training.loop import Trainer, best_accelerator
 from showcause_training.loss import batch_loss
 from showcause_training.predictions import predict
 from showcause_training.recipe import DataSet, Schedule, load_recipe
@@ -159,7 +158,7 @@ def test_a_run_that_is_killed_resumes_to_the_same_weights(tiny_bundle, tmp_path,
                     raise InterruptedError
                 yield batch
 
-        Trainer(network, schedule, len(rows), tmp_path / checkpoint, Accelerator(cpu=True)).fit(
+        Trainer(network, schedule, len(rows), tmp_path / checkpoint, best_accelerator()).fit(
             stream(), threads=1
         )
         return network.state_dict()

@@ -25,6 +25,13 @@ _LARGEST_GRADIENT = 5.0
 Rewrite = Callable[[list[Example]], list[Example]]
 
 
+def best_accelerator() -> Accelerator:
+    """bfloat16 needs no loss scaling. Hardware that would only emulate it trains in full precision."""
+    gpu = torch.cuda.is_available()
+    native = torch.cuda.is_bf16_supported(False) if gpu else torch.cpu.get_capabilities().get("avx512_bf16")
+    return Accelerator(cpu=not gpu, mixed_precision="bf16" if native else "no")
+
+
 class Trainer:
     """Several threads each work out a step of their own and apply it to the shared weights.
 

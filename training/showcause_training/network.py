@@ -47,7 +47,9 @@ class Network(nn.Module):
                 "pad_token_id": None,
                 "hidden_dropout_prob": 0.0,
                 "attention_probs_dropout_prob": 0.0,
-            }
+            },
+            # In bfloat16 on a CPU, the fused kernel's backward pass takes as long as all the rest.
+            attn_implementation="eager",
         )
         self.bert = BertModel(config, add_pooling_layer=False)  # type: ignore[no-untyped-call]
         self.bert.embeddings.word_embeddings.sparse = True

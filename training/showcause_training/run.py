@@ -23,7 +23,7 @@ from showcause_training.draft import Draft, beside, from_backbone, from_bundle
 from showcause_training.early_exit import with_exit_bars
 from showcause_training.export import write_bundle
 from showcause_training.gate import Gains, refuse_if_worse
-from showcause_training.loop import Rewrite, Trainer
+from showcause_training.loop import Rewrite, Trainer, best_accelerator
 from showcause_training.methods import Stage, stages
 from showcause_training.network import Network
 from showcause_training.outliers import find_outliers
@@ -55,7 +55,7 @@ def train(plan: Plan, out: Path, threads: int) -> Outcome | None:
 
     Of several processes that train together, only the first writes the bundle, and the others return None.
     """
-    accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision=_precision())
+    accelerator = best_accelerator()
     torch.manual_seed(plan.recipe.schedule.seed)
     draft = _draft(plan)
     if plan.recipe.feed_forward:
@@ -129,11 +129,6 @@ def _pulled_back(module: torch.nn.Module, share: float) -> Iterator[None]:
     yield
     for name, weights in module.state_dict().items():
         weights.lerp_(start[name].to(weights.device), share)
-
-
-def _precision() -> str:
-    """bfloat16 needs no loss scaling. A GPU without it trains in full precision."""
-    return "bf16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported(False) else "no"
 
 
 def _draft(plan: Plan) -> Draft:
