@@ -89,6 +89,13 @@ def rtp_lx(held_out):
     show(f"RTP-LX self-harm recall, of {len(caught)}", fmean(caught))
 
 
+def filler(comments, rng):
+    parts = []
+    while sum(map(len, parts)) < 2000:
+        parts.append(rng.choice(comments))
+    return parts
+
+
 def long_text(predict_rows, toxic, everyday, rng):
     """One sentence that is flagged alone, among 2,000 characters of comments that pass alone."""
     passing = [
@@ -99,12 +106,9 @@ def long_text(predict_rows, toxic, everyday, rng):
         for row, hit in zip(toxic.rows, toxic.flagged, strict=True)
         if hit.any() and len(row.text) < 150
     ]
-    plain, planted, places = [], [], []
+    planted, places = [], []
     for sentence in rng.sample(sentences, 150):
-        parts = []
-        while sum(map(len, parts)) < 2000:
-            parts.append(rng.choice(passing))
-        plain.append(Row(" ".join(parts), {}))
+        parts = filler(passing, rng)
         at = rng.randrange(len(parts) + 1)
         planted.append(Row(" ".join([*parts[:at], sentence, *parts[at:]]), {}))
         start = planted[-1].text.index(sentence)
@@ -114,6 +118,8 @@ def long_text(predict_rows, toxic, everyday, rng):
         "long text: found and located",
         fmean(not found.marked_characters(i).isdisjoint(p) for i, p in enumerate(places)),
     )
+    # So few are flagged that 150 texts can't tell 3% from 6%.
+    plain = [Row(" ".join(filler(passing, random.Random(seed))), {}) for seed in range(2000)]
     show("long text: the harmless part alone flagged", predict_rows(plain).flagged.any(axis=1).mean())
 
 
