@@ -44,7 +44,9 @@ def test_a_student_learns_labels_and_evidence_from_rows_that_have_neither(traine
     schedule = Schedule(epochs=25, learning_rate=3e-3, head_learning_rate=1e-2, typos=0)
     batches = batch_stream(rows, {"s": DataSet(files=())}, encoder_of(student), schedule, 126)
     trainer = Trainer(student.network, schedule, len(rows), tmp_path / "checkpoint", best_accelerator())
+    teacher.network.to(trainer.accelerator.device)
     trainer.fit(batches, 1, Lesson(teacher.network, student, Teacher("", trust=1)))
+    student.network.cpu()
 
     logits = logits_of(student, unlabelled(student, ["hello you number the world", "hello you the world"]))
     assert (logits.labels[:, 0] > 0).tolist() == [True, False]
