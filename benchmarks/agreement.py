@@ -2,8 +2,8 @@
 
     python -m benchmarks.agreement DATA [--posts 1000] [--model DIR]
 
-Half the posts are SemEval's and half GoEmotions'. The FP16 graph runs in ONNX Runtime on the CPU, so a GPU's
-kernels are not measured. Triton has no early exit, so the embedded back end's is off but in the last line.
+Half the posts are SemEval's and half GoEmotions'. The FP16 graph runs on the CPU here, and on a GPU in
+gpu.py. Triton has no early exit, so the embedded back end's is off but in the last line.
 """
 
 import argparse
@@ -27,24 +27,30 @@ from showcause_training.graph import float_model
 from showcause_training.triton.local import LocalTriton
 
 
-def session_of(model, threads=0):
+def session_of(model, threads=0, provider="CPUExecutionProvider"):
     import onnxruntime  # after showcause_models, which turns its telemetry off
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.enable_mem_pattern, options.log_severity_level = threads, False, 3
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, [provider])
+    if provider not in session.get_providers():  # It has fallen back to the CPU.
+        raise SystemExit(f"ONNX Runtime can't use its {provider}")
+    return session
 
 
 class FloatBackend:
     """An exported graph, padded as it is for Triton."""
 
-    def __init__(self, bundle, precision):
+    def __init__(self, bundle, precision, provider="CPUExecutionProvider"):
         self.lengths = padded_lengths(bundle)
-        self.session = session_of(float_model(bundle, precision))
+        self.session = session_of(float_model(bundle, precision), provider=provider)
+
+    def padded_length(self, size):
+        return min(length for length in self.lengths if length >= size)
 
     async def infer(self, windows, thorough):
         outputs = {}
-        for batch in batches(windows, lambda size: min(n for n in self.lengths if n >= size), 2048):
+        for batch in batches(windows, self.padded_length, 2048):
             arrays = self.session.run(WindowOutput._fields, batch.inputs)
             outputs.update(batch.split(dict(zip(WindowOutput._fields, arrays, strict=True))))
         return [outputs[row] for row in range(len(windows))]
@@ -67,6 +73,16 @@ async def scores(bundle, backend, texts):
     finally:
         await backend.close()
     return np.array([[finding.score for finding in reading.findings] for reading in readings])
+
+
+def print_gaps(bundle, pairs):
+    thresholds = np.array(list(bundle.thresholds.values()))
+    print("| scores of | largest difference | 99th percentile | mean | flags that differ |")
+    print("|---|---|---|---|---|")
+    for name, (one, other) in pairs.items():
+        gap, flips = np.abs(one - other), (one >= thresholds) != (other >= thresholds)
+        figures = " | ".join(f"{figure:.4f}" for figure in (gap.max(), np.percentile(gap, 99), gap.mean()))
+        print(f"| {name} | {figures} | {flips.sum()} of {flips.size:,} |")
 
 
 def largest_fp16_value(bundle, texts):
@@ -116,14 +132,8 @@ def main():
         "FP16 and FP32": (half, single),
         "embedded with and without its early exit": (quick, embedded),
     }
-    thresholds = np.array(list(bundle.thresholds.values()))
     print(f"{bundle.label}, {len(texts)} posts\n")
-    print("| scores of | largest difference | 99th percentile | mean | flags that differ |")
-    print("|---|---|---|---|---|")
-    for name, (one, other) in pairs.items():
-        gap, flips = np.abs(one - other), (one >= thresholds) != (other >= thresholds)
-        figures = " | ".join(f"{figure:.4f}" for figure in (gap.max(), np.percentile(gap, 99), gap.mean()))
-        print(f"| {name} | {figures} | {flips.sum()} of {flips.size:,} |")
+    print_gaps(bundle, pairs)
     print(f"\nLargest FP16 value at the longest window: {largest_fp16_value(bundle, texts):,.0f} of 65,504")
 
 
