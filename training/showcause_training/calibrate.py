@@ -17,6 +17,7 @@ from showcause_training.recipe import Recipe
 
 _FEWEST_OF_A_CLASS = 10
 """With fewer development rows than this, a fit would be noise, and what the bundle has is kept."""
+_NEAR_BEST_F1 = 0.03
 _SPAN_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
 
 
@@ -30,7 +31,9 @@ def calibrated(predictions: Predictions, categories: Collection[str], recipe: Re
     ordinary = np.array([recipe.train[row.source].everyday and not row.positive for row in predictions.rows])
     scores, labels = predictions.scores, predictions.labels
     for index in chosen:
-        threshold = _threshold(scores[:, index], labels[:, index], ordinary, recipe.schedule.false_flags)
+        threshold = fitted_threshold(
+            scores[:, index], labels[:, index], ordinary, recipe.schedule.false_flags
+        )
         predictions = _with_category(predictions, index, threshold=threshold)
     if len(chosen) == len(predictions.bundle.categories):
         predictions = _fit_span_thresholds(_fit_any(predictions), recipe)
@@ -62,13 +65,18 @@ def _fit_category(predictions: Predictions, index: int, length_penalty: float) -
     return replace(_platt(raw, predictions.labels[:, index]), length_penalty=length_penalty)
 
 
-def _threshold(scores: Array, labels: Array, ordinary: Array, false_flags: float) -> float:
-    """The middle of the range of near-best F1, raised until ordinary talk is flagged seldom enough."""
+def fitted_threshold(scores: Array, labels: Array, ordinary: Array, false_flags: float) -> float:
+    """Half the best F1, raised until ordinary talk is flagged seldom enough.
+
+    That is where calibrated scores give their best F1 (Lipton et al., 2014). The peak itself is flat, and a
+    few rows would move it far. It only bounds the threshold, for scores that calibrating could not mend.
+    """
     known = ~np.isnan(labels)
     precision, recall, thresholds = precision_recall_curve(labels[known], scores[known])
     f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-9))[:-1]
-    near_best = np.flatnonzero(f1 >= f1.max() - 0.005)
-    threshold = (thresholds[max(0, near_best[0] - 1)] + thresholds[near_best[-1]]) / 2
+    near_best = np.flatnonzero(f1 >= f1.max() - _NEAR_BEST_F1)
+    lowest = (thresholds[max(0, near_best[0] - 1)] + thresholds[near_best[0]]) / 2
+    threshold = np.clip(f1.max() / 2, lowest, thresholds[near_best[-1]])
     if ordinary.any() and false_flags < 1:
         threshold = max(threshold, np.quantile(scores[ordinary], 1 - false_flags))
     return round(float(threshold), 3)
