@@ -155,3 +155,41 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Requests wait over a second in Triton, and scaling has not cured it.
+
+  - name: the API refuses bad requests throughout, is overloaded, and then loses its model
+    interval: 1m
+    input_series:
+      - {series: 'showcause_http_requests_total{api="decisions", status="200"}', values: 0+1000x60}
+      - {series: 'showcause_http_requests_total{api="decisions", status="400"}', values: 0+100x60}
+      - {series: 'showcause_http_requests_total{api="openai", status="429"}', values: _x20 50+50x19 1000x20}
+      - {series: 'showcause_http_requests_total{api="decisions", status="503"}', values: _x40 50+50x20}
+    alert_rule_test:
+      - {alertname: ShowcauseApiOverloaded, eval_time: 25m, exp_alerts: []}
+      - alertname: ShowcauseApiOverloaded
+        eval_time: 39m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Over 1% of HTTP requests are turned away for load. Add replicas of the API.
+      - {alertname: ShowcauseApiFailing, eval_time: 39m, exp_alerts: []}
+      - {alertname: ShowcauseApiOverloaded, eval_time: 60m, exp_alerts: []}
+      - alertname: ShowcauseApiFailing
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Over 1% of HTTP requests fail on the server's side. Its /readyz and its log say why.
+
+  - name: the API refuses a policy for the first time
+    interval: 1m
+    input_series:
+      - {series: 'showcause_http_policy_reloads_total{result="ok"}', values: 0+1x30}
+      - {series: 'showcause_http_policy_reloads_total{result="refused"}', values: _x20 1x10}
+    alert_rule_test:
+      - {alertname: ShowcauseApiPolicyRefused, eval_time: 19m, exp_alerts: []}
+      - alertname: ShowcauseApiPolicyRefused
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The policy file is wrong. Running API servers keep the old one, and new ones won't start.

@@ -65,3 +65,30 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Requests wait over a second in Triton, and scaling has not cured it.
+
+      - alert: ShowcauseApiFailing
+        expr: >-
+          sum(rate(showcause_http_requests_total{status=~"5.."}[5m]))
+          / sum(rate(showcause_http_requests_total[5m])) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over 1% of HTTP requests fail on the server's side. Its /readyz and its log say why.
+
+      - alert: ShowcauseApiOverloaded
+        expr: >-
+          sum(rate(showcause_http_requests_total{status="429"}[5m]))
+          / sum(rate(showcause_http_requests_total[5m])) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of HTTP requests are turned away for load. Add replicas of the API.
+
+      - alert: ShowcauseApiPolicyRefused
+        expr: >-
+          sum(increase(showcause_http_policy_reloads_total{result="refused"}[15m]) > 0
+          or showcause_http_policy_reloads_total{result="refused"} > 0
+          unless showcause_http_policy_reloads_total{result="refused"} offset 15m)
+        labels: {severity: warning}
+        annotations:
+          summary: The policy file is wrong. Running API servers keep the old one, and new ones won't start.

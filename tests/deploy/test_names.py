@@ -13,6 +13,7 @@ import yaml
 from prometheus_client.metrics import MetricWrapperBase
 from prometheus_client.parser import text_string_to_metric_families
 
+from showcause_cli.http.metrics import Metrics
 from showcause_cli.main import main
 from showcause_workers import metrics, ops, worker
 from showcause_workers.health import Health
@@ -111,8 +112,8 @@ def test_every_compose_service_runs_a_command_with_its_own_flags_and_settings(co
         lambda: check_arguments(["export"]),
         lambda: check_settings({"SHOWCAUSE_BROKER": "kafka:9092"}, ["worker"]),
         lambda: check_settings({"SHOWCAUSE_OPS_PORT": "ops"}, ["worker"]),
-        lambda: check_query("rate(showcause_posts_total[5m])", worker_series()),
-        lambda: check_query("sum by (action) (showcause_lag)", worker_series()),
+        lambda: check_query("rate(showcause_posts_total[5m])", own_series()),
+        lambda: check_query("sum by (action) (showcause_lag)", own_series()),
     ],
 )
 def test_a_planted_mistake_is_caught(check):
@@ -240,13 +241,17 @@ def serving_pods():
     return pod_templates(of_kind(manifests("example"), "Deployment").values())
 
 
-def worker_series():
+def declared_metrics():
+    every = (*vars(metrics).values(), *vars(Metrics()).values())
+    return [each for each in every if isinstance(each, MetricWrapperBase)]
+
+
+def own_series():
     """Each series' name, with the names of its labels."""
     suffixes = {"counter": ["_total"], "gauge": [""], "histogram": ["_bucket", "_sum", "_count"]}
-    declared = [each for each in vars(metrics).values() if isinstance(each, MetricWrapperBase)]
     return {
         each._name + suffix: {*each._labelnames, *(["le"] if suffix == "_bucket" else [])}
-        for each in declared
+        for each in declared_metrics()
         for suffix in suffixes[each._type]
     }
 
@@ -260,7 +265,7 @@ def check_query(query, series):
     assert {*grouped, *matched} <= {"instance"}.union(*(series[name] for name in names)), query
 
 
-def test_every_query_reads_series_that_the_worker_or_triton_exports(triton):
+def test_every_query_reads_series_that_the_product_or_triton_exports(triton):
     async def scrape():
         async with aiohttp.ClientSession() as session:
             return await (await session.get(f"http://127.0.0.1:{triton.metrics_port}/metrics")).text()
@@ -268,10 +273,8 @@ def test_every_query_reads_series_that_the_worker_or_triton_exports(triton):
     # The parser would add `_total` to the names of Triton's counters.
     exported = re.sub(r"(?m)^#.*\n", "", asyncio.run(scrape()))
     samples = [sample for family in text_string_to_metric_families(exported) for sample in family.samples]
-    series = worker_series() | {sample.name: set(sample.labels) for sample in samples}
-    helps = " ".join(
-        each._documentation for each in vars(metrics).values() if isinstance(each, MetricWrapperBase)
-    )
+    series = own_series() | {sample.name: set(sample.labels) for sample in samples}
+    helps = " ".join(each._documentation for each in declared_metrics())
     alerts = [rule["expr"] for rule in support.alert_rules()]
     for query in (*alerts, *support.dashboard_queries(), support.scaling_query()):
         check_query(query, series)

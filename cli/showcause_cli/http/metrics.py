@@ -8,7 +8,10 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.requests = Counter(
-            "showcause_http_requests", "Requests answered.", ["api", "status"], registry=registry
+            "showcause_http_requests",
+            "Requests answered. `429` is overload.",
+            ["api", "status"],
+            registry=registry,
         )
         self.seconds = Histogram(
             "showcause_http_request_seconds", "Time to answer with a result.", ["api"], registry=registry
@@ -29,7 +32,10 @@ class Metrics:
             registry=registry,
         )
         self.reloads = Counter(
-            "showcause_http_policy_reloads", "Changes to the policy file.", ["result"], registry=registry
+            "showcause_http_policy_reloads",
+            "Policy changes: `ok` or `refused`.",
+            ["result"],
+            registry=registry,
         )
 
     def reloaded(self, ok: bool) -> None:
