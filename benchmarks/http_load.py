@@ -46,6 +46,7 @@ class Client:
     def __init__(self, url):
         self.address = urlsplit(url).hostname, urlsplit(url).port
         self.idle = []
+        self.unanswered = 0
         self.seconds = defaultdict(list)
 
     async def post(self, body):
@@ -54,7 +55,12 @@ class Client:
         writer.write(
             b"POST /v1/decisions HTTP/1.1\r\nhost: x\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
         )
-        head = await reader.readuntil(b"\r\n\r\n")
+        try:
+            head = await reader.readuntil(b"\r\n\r\n")
+        except (ConnectionError, asyncio.IncompleteReadError):  # as past --max-connections
+            writer.close()
+            self.unanswered += 1
+            return
         await reader.readexactly(int(head.split(b"content-length: ")[1].split(b"\r")[0]))
         self.idle.append((reader, writer))
         self.seconds[int(head.split()[1])].append(time.perf_counter() - started)
@@ -72,6 +78,7 @@ class Client:
         for status, seconds in sorted(self.seconds.items()):
             median, p99 = np.percentile(seconds, [50, 99]) * 1e3
             print(f"  {status}: {len(seconds):,} replies, median {median:.0f} ms, p99 {p99:.0f} ms")
+        print(f"  closed with no reply: {self.unanswered:,}")
         self.seconds.clear()
 
 
@@ -86,6 +93,7 @@ async def closed_loop(server, client, bodies):
     cpu, started = sum(server.cpu_times()[:2]), time.perf_counter()
     await asyncio.gather(*(one_client() for _ in range(CLIENTS)))
     assert set(client.seconds) == {200}
+    assert not client.unanswered
     return len(bodies) / (sum(server.cpu_times()[:2]) - cpu), len(bodies) / (time.perf_counter() - started)
 
 
