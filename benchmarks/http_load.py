@@ -29,6 +29,8 @@ SHOWCAUSE = [sys.executable, "-m", "showcause_cli"]
 ENGINE = ["--threads", "1", "--cache-size", "0"]
 CLIENTS = 32
 OVERLOAD = 10
+MOST_IN_HAND = 3000
+"""A client that falls behind would otherwise open connections until it has no files left."""
 
 
 @contextlib.contextmanager
@@ -98,11 +100,12 @@ async def closed_loop(server, client, bodies):
 
 
 async def open_loop(server, client, bodies, rate, seconds):
-    """Send at `rate` whatever comes back. Give the rate reached, and memory at each tenth of the run."""
+    """Send at `rate` while there is room. Give the rate reached, and memory at each tenth of the run."""
     posts, sent, memory, started = itertools.cycle(bodies), 0, [], time.perf_counter()
     async with asyncio.TaskGroup() as requests:
         while (elapsed := time.perf_counter() - started) < seconds:
-            for _ in range(int(elapsed * rate) - sent):
+            room = MOST_IN_HAND - len(asyncio.all_tasks())
+            for _ in range(min(room, int(elapsed * rate) - sent)):
                 requests.create_task(client.post(next(posts)))
                 sent += 1
             if elapsed >= seconds * (len(memory) + 1) / 10:
