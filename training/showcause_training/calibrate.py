@@ -68,7 +68,7 @@ def _fit_category(predictions: Predictions, index: int, length_penalty: float) -
 def fitted_threshold(scores: Array, labels: Array, ordinary: Array, false_flags: float) -> float:
     """Half the best F1, raised until ordinary talk is flagged seldom enough.
 
-    That is where calibrated scores give their best F1 (Lipton et al., 2014). The peak itself is flat, and a
+    That is where calibrated scores give their best F1. The peak itself is flat, and a
     few rows would move it far. It only bounds the threshold, for scores that calibrating could not mend.
     """
     known = ~np.isnan(labels)
