@@ -9,6 +9,7 @@ gpu.py. Triton has no early exit, so the embedded back end's is off but in the l
 import argparse
 import asyncio
 import random
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from showcause_models.embedded import EmbeddedBackend
 from showcause_models.normalise import normalise
 from showcause_models.scorer import Scorer
 from showcause_models.triton import TritonBackend
-from showcause_models.triton_contract import padded_lengths
+from showcause_models.triton_contract import padded_length, padded_lengths
 from showcause_training.graph import float_model
 from showcause_training.triton.local import LocalTriton
 
@@ -42,11 +43,8 @@ class FloatBackend:
     """An exported graph, padded as it is for Triton."""
 
     def __init__(self, bundle, precision, provider="CPUExecutionProvider"):
-        self.lengths = padded_lengths(bundle)
+        self.padded_length = partial(padded_length, padded_lengths(bundle))
         self.session = session_of(float_model(bundle, precision), provider=provider)
-
-    def padded_length(self, size):
-        return min(length for length in self.lengths if length >= size)
 
     async def infer(self, windows, thorough):
         outputs = {}

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from showcause_models.backend import TokenIds, WindowOutput, batches
 from showcause_models.bundle import Bundle
 from showcause_models.errors import BackendUnavailableError
-from showcause_models.triton_contract import padded_lengths
+from showcause_models.triton_contract import padded_length, padded_lengths
 from showcause_models.triton_pool import Pool
 from showcause_models.triton_server import Server, Tls
 
@@ -39,7 +40,7 @@ class TritonBackend:
     ) -> None:
         tls = Tls(ca_file, cert_file, key_file) if ca_file or cert_file or key_file else None
         deadline = min(deadline, LONGEST_DEADLINE)
-        self._lengths = padded_lengths(bundle)
+        self._padded_length = partial(padded_length, padded_lengths(bundle))
         self._pool = Pool(url, deadline, lambda address: Server(address, bundle, deadline, tls))
 
     @property
@@ -77,6 +78,3 @@ class TritonBackend:
 
     async def close(self) -> None:
         await self._pool.close()
-
-    def _padded_length(self, length: int) -> int:
-        return min(padded for padded in self._lengths if padded >= length)

@@ -1,5 +1,7 @@
 """What the exported Triton model and its client must agree on."""
 
+from collections.abc import Iterable
+
 from showcause_models.bundle import Bundle
 
 SHORTEST_PADDING = 16
@@ -15,6 +17,10 @@ def padded_lengths(bundle: Bundle) -> tuple[int, ...]:
     window = bundle.manifest.window
     doublings = (SHORTEST_PADDING << step for step in range(window.bit_length()))
     return (*(length for length in doublings if length < window), window)
+
+
+def padded_length(lengths: Iterable[int], tokens: int) -> int:
+    return min(length for length in lengths if length >= tokens)
 
 
 def identity(bundle: Bundle) -> dict[str, str]:
