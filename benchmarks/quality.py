@@ -89,6 +89,14 @@ def rtp_lx(held_out):
     show(f"RTP-LX self-harm recall, of {len(caught)}", fmean(caught))
 
 
+def single_words(predict_rows, rows):
+    """As in a chat's one-word replies. Japanese and Chinese have no spaces to find words by."""
+    spaced = " ".join(row.text for row in rows if row.language not in ("ja", "zh"))
+    words = sorted(set(re.findall(r"[^\W\d]{3,}", spaced.lower())))
+    flagged = predict_rows([Row(word, {}) for word in words]).flagged.any(axis=1)
+    show(f"Tatoeba's {len(words)} words, each alone, flagged", flagged.mean())
+
+
 def filler(comments, rng):
     parts = []
     while sum(map(len, parts)) < 2000:
@@ -193,7 +201,9 @@ def main():
         show(f"  {category}: AUPRC, F1", figures["auprc"], figures["f1"])
     hatecheck(held_out)
     rtp_lx(held_out)
-    show("Tatoeba flagged", held_out("tatoeba").flagged.any(axis=1).mean())
+    sentences = held_out("tatoeba")
+    show("Tatoeba flagged", sentences.flagged.any(axis=1).mean())
+    single_words(predict_rows, sentences.rows)
     everyday = held_out("goemotions")
     beyond = np.delete(everyday.flagged, bundle.categories.index("profanity"), axis=1)
     show(

@@ -134,6 +134,18 @@ def test_no_excerpt_is_taken_from_a_set_that_is_kept_whole(encoder, keep_whole):
     assert {len(example.ids) == whole for example in batch} == {keep_whole}
 
 
+@pytest.mark.parametrize(
+    ("everyday", "hate", "learned"),
+    [(True, 0, {"hello", "world"}), (True, 1, {"hello, world"}), (False, 0, {"hello, world"})],
+)
+def test_single_words_come_only_from_harmless_everyday_rows(encoder, everyday, hate, learned):
+    rows = [Row("hello, world", {"hate": hate}, source="s")]
+    data_sets = {"s": DataSet(files=(), everyday=everyday)}
+    batch = next(batch_stream(rows, data_sets, encoder, Schedule(typos=0, single_words=1), 126))
+    expected = {tuple(encoder.encode(Row(text, {"hate": hate}), 126, crop=False).ids) for text in learned}
+    assert {tuple(example.ids) for example in batch} == expected
+
+
 def test_only_rows_known_to_be_harmless_in_every_category_are_joined_to_others(encoder):
     rows = [
         Row("idiot", {"hate": 0, "insult": 1}, source="drawn"),

@@ -123,6 +123,8 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of rows that are put among one to three harmless texts."""
     excerpts: Share = 0
     """The share of harmless rows that are cut to a sentence or two, as a long text is when it is served."""
+    single_words: Share = 0
+    """The share of the `everyday` sets' harmless rows that are cut to one word, as a reply in a chat is."""
     development: Share = 0.2
     development_rows: Count = 2000
     """The most development rows taken from one language of one data set."""

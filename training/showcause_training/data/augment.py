@@ -49,9 +49,19 @@ def join(row: Row, harmless: Sequence[Row], rng: random.Random) -> Row:
 
 def excerpt(row: Row, rng: random.Random) -> Row:
     """One or two sentences of a harmless row. Any other stays whole, since its reason could be cut off."""
-    if row.harmful or row.spans or any(row.labels.values()):
+    if not _harmless(row):
         return row
     cuts = sorted({0, *(end.end() for end in SENTENCE_END.finditer(row.text)), len(row.text)})
     first = rng.randrange(len(cuts) - 1)
     text = row.text[cuts[first] : cuts[min(first + rng.randint(1, 2), len(cuts) - 1)]].strip()
     return replace(row, text=text or row.text)
+
+
+def single_word(row: Row, rng: random.Random) -> Row:
+    """One word of a harmless row. Most rows that short are abuse, so a name alone would look like abuse."""
+    words = _WORD.findall(row.text)
+    return replace(row, text=rng.choice(words)) if words and _harmless(row) else row
+
+
+def _harmless(row: Row) -> bool:
+    return not (row.harmful or row.spans or any(row.labels.values()))

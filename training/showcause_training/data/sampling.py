@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from showcause_models.errors import ShowcauseError
-from showcause_training.data.augment import excerpt, join, misspell
+from showcause_training.data.augment import excerpt, join, misspell, single_word
 from showcause_training.data.examples import Example, RowEncoder
 from showcause_training.data.row import Row
 from showcause_training.recipe import DataSet, Schedule
@@ -69,6 +69,8 @@ def _examples(
 
     def augmented(row: Row) -> Example | None:
         data_set = data_sets[row.source]
+        if data_set.everyday and rng.random() < schedule.single_words:
+            return encode(single_word(row, rng))
         if rng.random() < schedule.excerpts and not data_set.keep_whole:
             row = excerpt(row, rng)
         if rng.random() < schedule.typos:
