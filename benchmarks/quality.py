@@ -44,6 +44,8 @@ EVASIONS = {
     "a hashtag": lambda word: "#" + word.replace(" ", ""),
     "a star for a vowel": lambda word: re.sub(r"(?<=\w)[aeiou](\w*)", r"*\1", word),
     "a word cut in two": lambda word: re.sub(r"\b(\w{2,3})(\w{2,})", r"\1 \2", word),
+    "a letter dropped": lambda word: re.sub(r"\b(\w\w)\w(\w+)", r"\1\2", word),
+    "two letters swapped": lambda word: re.sub(r"\b(\w)(\w)(\w)(\w+)", r"\1\3\2\4", word),
 }
 FOR_SPACES = {"emoji for spaces": "👏", "underscores for spaces": "_", "no spaces": ""}
 

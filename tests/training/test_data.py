@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from showcause_models.bundle import TOKENIZER
 from showcause_models.errors import SettingError
-from showcause_training.data.augment import excerpt, join, misspell
+from showcause_training.data.augment import excerpt, hurried, join, misspell
 from showcause_training.data.corpus import read_corpus
 from showcause_training.data.examples import UNKNOWN, RowEncoder
 from showcause_training.data.layouts import LANGUAGES
@@ -115,6 +115,13 @@ def test_augmenting_keeps_the_span_on_its_word(seed):
     (span,) = changed.spans
     assert changed.text[: span.start].endswith("What a ")
     assert changed.text[span.end :].startswith(" he is")
+
+
+def test_a_hurried_row_loses_accents_and_punctuation_and_keeps_its_evidence():
+    text = "¡Oye, t'es un crétin! Größe ばか"
+    row = hurried(Row(text, {}, spans=(Span("insult", text.index("crétin"), text.index("!")),)))
+    assert row.text == "Oye tes un cretin Große ばか"
+    assert [row.text[span.start : span.end] for span in row.spans] == ["cretin"]
 
 
 def test_an_excerpt_is_one_or_two_whole_sentences_of_a_harmless_row():

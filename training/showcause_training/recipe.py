@@ -119,6 +119,8 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     pull_back: Share = 0
     """After training, the encoder's weights move this share of the way back to where they started."""
     typos: Share = 0.05
+    hurried: Share = 0
+    """The share of rows that lose their accents and most punctuation."""
     joined: Share = 0
     """The share of rows that are put among one to three harmless texts."""
     excerpts: Share = 0

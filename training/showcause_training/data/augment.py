@@ -1,6 +1,7 @@
 """Changes to a row that keep its labels true."""
 
 import random
+import unicodedata
 from collections.abc import Sequence
 
 import regex
@@ -10,6 +11,7 @@ from showcause_models.windows import SENTENCE_END
 from showcause_training.data.row import Row
 
 _WORD = regex.compile(r"\p{Latin}{4,}")
+_LEFT_OUT = regex.compile(r"(?=\p{Latin})\P{ASCII}|[.,!¡¿'’]")
 _ACCENTED = dict(zip("aeiou", ("àáâä", "èéêë", "ìíîï", "òóôö", "ùúûü"), strict=True))
 
 
@@ -36,6 +38,14 @@ def misspell(row: Row, rng: random.Random) -> Row:
     accented = rng.choice(_ACCENTED.get(letter, letter))
     new = rng.choice(["", "*", letter * 2, letter + " ", letter + ".", accented])
     return splice(row, at, at + 2, rng.choice([new + following] * 5 + [following + letter]))
+
+
+def hurried(row: Row) -> Row:
+    """As typed in a hurry, with no accents and little punctuation."""
+    for found in reversed(list(_LEFT_OUT.finditer(row.text))):
+        bare = unicodedata.normalize("NFD", found[0])[0] if found[0].isalpha() else ""
+        row = splice(row, *found.span(), bare)
+    return row
 
 
 def join(row: Row, harmless: Sequence[Row], rng: random.Random) -> Row:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from showcause_models.errors import ShowcauseError
-from showcause_training.data.augment import excerpt, join, misspell, single_word
+from showcause_training.data.augment import excerpt, hurried, join, misspell, single_word
 from showcause_training.data.examples import Example, RowEncoder
 from showcause_training.data.row import Row
 from showcause_training.recipe import DataSet, Schedule
@@ -75,6 +75,8 @@ def _examples(
             row = excerpt(row, rng)
         if rng.random() < schedule.typos:
             row = misspell(row, rng)
+        if rng.random() < schedule.hurried:
+            row = hurried(row)
         if rng.random() < schedule.joined and harmless[row.language]:
             others = rng.choices(harmless[row.language], k=rng.randint(1, _MOST_ADDITIONS))
             return encoder.encode(join(row, others, rng), longest, data_set.crop)
