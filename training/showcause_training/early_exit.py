@@ -10,7 +10,7 @@ from showcause_training.predictions import Predictions, predict
 
 _NEAR = 1 / 12
 """A window is near a flag from this share of the threshold on. Such windows decide how scores rank."""
-_BELOW_THE_BAR = 0.02
+_BELOW_THE_BAR = 0.005
 """The share of a category's near windows that its own bar would let go. Other bars hold most of them back."""
 _LOWEST_BAR = 0.05
 """As a share of near. Without this floor, a few odd windows could hold back most harmless text."""
