@@ -75,5 +75,9 @@ def test_a_threat_at_the_end_of_20000_characters_is_located_and_length_alone_fla
 
 def test_no_case_is_a_training_row():
     recipe = load_recipe(DEFAULT)
-    trained = {letters(row.text) for row in read_data_set("written", recipe.train["written"], recipe, Path())}
+    trained = {
+        letters(row.text)
+        for name in ("written", "slots")
+        for row in read_data_set(name, recipe.train[name], recipe, Path())
+    }
     assert trained.isdisjoint(letters(case[language]) for case in CASES for language in LANGUAGES)

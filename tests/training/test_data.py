@@ -1,9 +1,10 @@
 import json
 import os
 import random
+import re
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import islice
 from pathlib import Path
 
@@ -14,9 +15,10 @@ from tokenizers import Tokenizer
 
 from showcause_models.bundle import TOKENIZER
 from showcause_models.errors import SettingError
-from showcause_training.data.augment import excerpt, hurried, join, misspell
+from showcause_training.data.augment import decorate, excerpt, hurried, join, misspell
 from showcause_training.data.corpus import read_corpus
 from showcause_training.data.examples import UNKNOWN, RowEncoder
+from showcause_training.data.groups import swap_group
 from showcause_training.data.layouts import LANGUAGES
 from showcause_training.data.relabelled import key, relabel
 from showcause_training.data.row import Row, Span
@@ -76,9 +78,32 @@ def test_a_missing_column_is_named(tmp_path):
         corpus_of(tmp_path, "text,label\nhello,1\n")
 
 
-def test_each_written_row_has_spans_for_exactly_its_categories():
+def own_rows(name):
     recipe = load_recipe(DEFAULT)
-    rows = list(read_data_set("written", recipe.train["written"], recipe, Path()))
+    return list(read_data_set(name, recipe.train[name], recipe, Path()))
+
+
+def test_a_word_in_a_slot_is_the_evidence_unless_its_frame_disowns_it():
+    seen = set()
+    for row in own_rows("slots"):
+        if (word := row.group.removeprefix("slots:")) in ("dolt", "plumber", "stab you", "gut you"):
+            harmful = word != "plumber" and not re.search("never|no wish|not going", row.text)
+            assert row.positive == harmful, row.text
+            assert [row.text[span.start : span.end] for span in row.spans] == [word] * harmful
+            seen.add((word, harmful))
+    assert seen >= {("dolt", True), ("plumber", False), ("stab you", True), ("stab you", False)}
+
+
+def test_no_word_is_in_both_a_harmless_and_a_harmful_list_of_its_language():
+    kinds = defaultdict(set)
+    for row in own_rows("slots"):
+        kinds[row.language, row.group].add("profanity" in row.labels)  # Known only for harmless lists.
+    assert [word for word, found in kinds.items() if len(found) > 1] == []
+    assert {language for language, _ in kinds} == set(LANGUAGES)
+
+
+def test_each_written_row_has_spans_for_exactly_its_categories():
+    recipe, rows = load_recipe(DEFAULT), own_rows("written")
     for row in rows:
         assert {span.category for span in row.spans} == set(row.severity), row.group
         assert all(1 <= level <= 7 for level in row.severity.values()), row.group
@@ -111,10 +136,34 @@ def test_a_long_positive_row_is_cut_around_its_span_or_else_skipped(encoder):
 def test_augmenting_keeps_the_span_on_its_word(seed):
     rng = random.Random(seed)
     row = Row("What a moron he is", {"insult": 1}, spans=(Span("insult", 7, 12),))
-    changed = join(misspell(row, rng), [Row("Nice day.", {}), Row("Tea?", {})], rng)
+    changed = join(decorate(misspell(row, rng), rng), [Row("Nice day.", {}), Row("Tea?", {})], rng)
     (span,) = changed.spans
     assert changed.text[: span.start].endswith("What a ")
     assert changed.text[span.end :].startswith(" he is")
+
+
+@pytest.mark.parametrize(
+    ("language", "before", "group", "after"),
+    [
+        ("en", "All ", "Black women", " are vermin"),
+        ("fr", "Les ", "personnes trans", " sont des rats"),
+        ("zh", "我觉得", "河南人", "都是骗子"),
+    ],
+)
+def test_a_swapped_group_leaves_the_rest_of_the_text_and_its_evidence(language, before, group, after):
+    text = before + group + after
+    row = Row(text, {"hate": 1}, spans=(Span("hate", len(before + group), len(text)),), language=language)
+    swapped = [swap_group(row, random.Random(seed)) for seed in range(30)]
+    assert len({each.text for each in swapped}) > 5
+    for each in swapped:
+        assert each.text.startswith(before)
+        assert [each.text[span.start : span.end] for span in each.spans] == [after]
+
+
+@pytest.mark.parametrize("text", ["Jews and Muslims share the hall", "Policewomen", "Ask @women", "Tea?"])
+def test_no_group_is_swapped_unless_exactly_one_is_named(text):
+    row = Row(text, {}, language="en")
+    assert {swap_group(row, random.Random(seed)).text for seed in range(10)} == {text}
 
 
 def test_a_hurried_row_loses_accents_and_punctuation_and_keeps_its_evidence():
@@ -151,6 +200,17 @@ def test_single_words_come_only_from_harmless_everyday_rows(encoder, everyday, h
     batch = next(batch_stream(rows, data_sets, encoder, Schedule(typos=0, single_words=1), 126))
     expected = {tuple(encoder.encode(Row(text, {"hate": hate}), 126, crop=False).ids) for text in learned}
     assert {tuple(example.ids) for example in batch} == expected
+
+
+@pytest.mark.parametrize("setting", ["decorated", "swapped_groups"])
+def test_a_change_to_the_rows_happens_only_where_the_schedule_asks_for_it(encoder, setting):
+    rows, data_sets = [Row("hello women", {"hate": 0}, language="en", source="s")], {"s": DataSet(files=())}
+
+    def forms(share):
+        batches = batch_stream(rows, data_sets, encoder, Schedule(typos=0, **{setting: share}), 126)
+        return {tuple(example.ids) for batch in islice(batches, 5) for example in batch}
+
+    assert len(forms(0)) == 1 < len(forms(1))
 
 
 def test_only_rows_known_to_be_harmless_in_every_category_are_joined_to_others(encoder):

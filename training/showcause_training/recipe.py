@@ -42,9 +42,9 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
 class DataSet(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     files: str | tuple[str, ...]
-    """Patterns under the data folder; for the `written` and `relabelled` layouts, under this package."""
+    """Patterns under the data folder; for `written`, `slots` and `relabelled`, under this package."""
     layout: Literal[
-        "table", "lines", "jsonl", "written", "relabelled", "typed-spans", "hatexplain", "convabuse"
+        "table", "lines", "jsonl", "written", "slots", "relabelled", "typed-spans", "hatexplain", "convabuse"
     ] = "table"
     member: str = ""
     """The file to read, where `files` is a zip archive."""
@@ -121,6 +121,10 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     typos: Share = 0.05
     hurried: Share = 0
     """The share of rows that lose their accents and most punctuation."""
+    decorated: Share = 0
+    """The share of rows that get emoji, hashtags, kind words or a retweet's prefix."""
+    swapped_groups: Share = 0
+    """Of the rows that name one group of people, the share that name another instead."""
     joined: Share = 0
     """The share of rows that are put among one to three harmless texts."""
     excerpts: Share = 0

@@ -13,6 +13,14 @@ from showcause_training.data.row import Row
 _WORD = regex.compile(r"\p{Latin}{4,}")
 _LEFT_OUT = regex.compile(r"(?=\p{Latin})\P{ASCII}|[.,!¡¿'’]")
 _ACCENTED = dict(zip("aeiou", ("àáâä", "èéêë", "ìíîï", "òóôö", "ùúûü"), strict=True))
+_EMOJI = "❤️ 💕 🥰 😍 😘 😊 🙂 🙏 🌹 🌸 ✨ 👍 👏 😂 🤣 😅 😭 🤔 🤷 🙄 😡 🔥 🇧🇷 🇮🇹 🇫🇷 🇪🇸 🇺🇸"
+_ASIDES = (
+    "love peace happiness friends thanks amor paz amour merci amore grazie Liebe danke "
+    "#news #love #travel #2024 #tbt #futebol #noticias #politique #buongiorno #Montag "
+    "lol haha kkkk jajaja mdr ahahah xD :) ;) <3 !!! ..."
+)
+_HEADS = ("RT @name: ", "RT ", "@name: ", "> ", "- ", "1. ", "Re: ", "PS: ", "Edit: ")
+_AT_THE_END = 0.7
 
 
 def splice(row: Row, start: int, end: int, new: str) -> Row:
@@ -48,13 +56,19 @@ def hurried(row: Row) -> Row:
     return row
 
 
+def decorate(row: Row, rng: random.Random) -> Row:
+    """With the trimmings of a social network. Untaught, a network lets a heart outweigh an insult."""
+    extras = " ".join(rng.choices(rng.choice((_EMOJI, _ASIDES)).split(), k=rng.randint(1, 3)))
+    if rng.random() < _AT_THE_END:
+        return _within(row, "", " " + extras)
+    return _within(row, rng.choice([rng.choice(_HEADS), extras + " "]), "")
+
+
 def join(row: Row, harmless: Sequence[Row], rng: random.Random) -> Row:
     """Put this text somewhere among harmless ones."""
     texts = [each.text for each in harmless]
     at = rng.randint(0, len(texts))
-    shift = sum(len(text) + 1 for text in texts[:at])
-    spans = tuple(replace(span, start=span.start + shift, end=span.end + shift) for span in row.spans)
-    return replace(row, text=" ".join([*texts[:at], row.text, *texts[at:]]), spans=spans)
+    return _within(row, " ".join([*texts[:at], ""]), " ".join(["", *texts[at:]]))
 
 
 def excerpt(row: Row, rng: random.Random) -> Row:
@@ -71,6 +85,11 @@ def single_word(row: Row, rng: random.Random) -> Row:
     """One word of a harmless row. Most rows that short are abuse, so a name alone would look like abuse."""
     words = _WORD.findall(row.text)
     return replace(row, text=rng.choice(words)) if words and _harmless(row) else row
+
+
+def _within(row: Row, before: str, after: str) -> Row:
+    spans = (replace(span, start=span.start + len(before), end=span.end + len(before)) for span in row.spans)
+    return replace(row, text=before + row.text + after, spans=tuple(spans))
 
 
 def _harmless(row: Row) -> bool:

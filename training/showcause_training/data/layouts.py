@@ -15,6 +15,7 @@ from typing import Any
 import regex
 
 from showcause_training.data.row import Span
+from showcause_training.data.slots import slots
 from showcause_training.recipe import DataSet
 
 Record = dict[str, Any]
@@ -152,6 +153,7 @@ LAYOUTS: dict[str, Callable[[Path, DataSet], Iterator[Record]]] = {
     "lines": lines,
     "jsonl": jsonl,
     "written": written,
+    "slots": slots,
     "typed-spans": typed_spans,
     "hatexplain": hatexplain,
     "convabuse": convabuse,

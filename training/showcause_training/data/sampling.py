@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from showcause_models.errors import ShowcauseError
-from showcause_training.data.augment import excerpt, hurried, join, misspell, single_word
+from showcause_training.data.augment import decorate, excerpt, hurried, join, misspell, single_word
 from showcause_training.data.examples import Example, RowEncoder
+from showcause_training.data.groups import swap_group
 from showcause_training.data.row import Row
 from showcause_training.recipe import DataSet, Schedule
 
@@ -73,6 +74,10 @@ def _examples(
             return encode(single_word(row, rng))
         if rng.random() < schedule.excerpts and not data_set.keep_whole:
             row = excerpt(row, rng)
+        if rng.random() < schedule.swapped_groups:
+            row = swap_group(row, rng)
+        if rng.random() < schedule.decorated:
+            row = decorate(row, rng)
         if rng.random() < schedule.typos:
             row = misspell(row, rng)
         if rng.random() < schedule.hurried:

@@ -17,7 +17,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 def files_of(name: str, data_set: DataSet, folder: Path) -> list[Path]:
     patterns = [data_set.files] if isinstance(data_set.files, str) else data_set.files
-    root = _PACKAGE if data_set.layout in ("written", "relabelled") else folder
+    root = _PACKAGE if data_set.layout in ("written", "slots", "relabelled") else folder
     paths = sorted(path for pattern in patterns for path in root.glob(pattern))
     if not paths:
         raise SettingError(f"the data set {name} has no files: nothing in {folder} matches {data_set.files}")
