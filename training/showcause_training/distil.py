@@ -7,11 +7,10 @@ import regex
 import torch
 from msgspec.structs import replace
 from numpy.typing import NDArray
-from torch import Tensor
 
 from showcause_training.data.examples import UNKNOWN, Example, Floats
 from showcause_training.draft import Draft
-from showcause_training.loss import inside_and_begins, padded
+from showcause_training.loss import answers
 from showcause_training.methods import Stage
 from showcause_training.network import Network
 from showcause_training.recipe import Teacher
@@ -68,12 +67,9 @@ class Lesson:
 
     @torch.no_grad()
     def _answered(self, examples: list[Example]) -> list[Example]:
-        mask, ids, *_ = padded(examples, self._directions.device)
+        both = zip(answers(self._student, examples), answers(self._teacher, examples), strict=True)
         labels, inside, begins = (
-            own.float().lerp(taught.float(), self._settings.trust).sigmoid().cpu().numpy()
-            for own, taught in zip(
-                _logits(self._student, ids, mask), _logits(self._teacher, ids, mask), strict=True
-            )
+            own.lerp(taught, self._settings.trust).sigmoid().cpu().numpy() for own, taught in both
         )
         return [
             Example(
@@ -87,11 +83,6 @@ class Lesson:
             )
             for row, example in enumerate(examples)
         ]
-
-
-def _logits(network: Network, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    logits = network(ids, mask)
-    return logits.labels, *inside_and_begins(logits.tags)
 
 
 def _on_words(shares: Floats, example: Example) -> Floats:

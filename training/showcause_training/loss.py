@@ -35,10 +35,10 @@ def _exit_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def padded(examples: Sequence[Example], device: torch.device) -> list[Tensor]:
-    """The mask of real tokens, then each field of the examples."""
+    """The mask of real tokens, then each array of the examples."""
     fields = [
         pad_sequence([torch.from_numpy(values) for values in column], batch_first=True).to(device)
-        for column in zip(*examples, strict=True)
+        for column in zip(*(example[:-1] for example in examples), strict=True)
     ]
     lengths = torch.tensor([len(example.ids) for example in examples], device=device)
     return [torch.arange(fields[0].shape[1], device=device) < lengths[:, None], *fields]
@@ -48,6 +48,14 @@ def inside_and_begins(tags: Tensor) -> tuple[Tensor, Tensor]:
     """O, B and I as two logits, "inside or not" and "B or I", so that their targets can be shares."""
     outside, begins, continues = tags.unbind(-1)
     return torch.logaddexp(begins, continues) - outside, begins - continues
+
+
+def answers(network: Network, examples: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor]:
+    """The logits of `labels`, `inside` and `begins`."""
+    mask, ids, *_ = padded(examples, network.labels.weight.device)
+    logits = network(ids, mask)
+    inside, begins = inside_and_begins(logits.tags)
+    return logits.labels.float(), inside.float(), begins.float()
 
 
 def batch_loss(network: Network, examples: Sequence[Example], schedule: Schedule) -> Tensor:

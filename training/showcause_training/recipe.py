@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from showcause_models.errors import SettingError
 from showcause_models.manifest import BundleName, CategoryName
@@ -78,6 +79,8 @@ class DataSet(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Its spans are complete and no wider than need be, so span thresholds are fitted to them."""
     everyday: bool = False
     """Ordinary talk, on which `Schedule.false_flags` is held."""
+    hold: Share | None = None
+    """In place of `Schedule.hold`. Give a low one to the rows that are to correct the parent."""
 
 
 class Backbone(Struct, frozen=True, forbid_unknown_fields=True):
@@ -118,6 +121,8 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     in languages where only harmless rows speak of it."""
     pull_back: Share = 0
     """After training, the encoder's weights move this share of the way back to where they started."""
+    hold: Share = 0
+    """The share of each target that is the parent's answer for the row before it was varied."""
     typos: Share = 0.05
     hurried: Share = 0
     """The share of rows that lose their accents and most punctuation."""
@@ -162,6 +167,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     feed_forward: Count | None = None
     """Before training, narrow each feed-forward layer of the backbone or the parent to this many units."""
     schedule: Schedule = Schedule()
+    data_from: str = ""
+    """Another recipe, by its path from this one. It gives the categories and the four fields below."""
     blank: str = ""
     """Matches the placeholders that data sets leave in texts, which would give the source away."""
     lexicon: dict[str, dict[str, str]] = {}
@@ -169,6 +176,10 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     train: dict[str, DataSet] = {}
     held_out: dict[str, DataSet] = {}
     """Never learned from: a training row with the same letters as one of these is dropped."""
+
+    @property
+    def holds(self) -> bool:
+        return bool(self.schedule.hold or any(each.hold for each in self.train.values()))
 
     def __post_init__(self) -> None:
         """A set may label categories that the recipe leaves out, but a near miss would lose its labels."""
@@ -183,6 +194,24 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 def load_recipe(path: Path) -> Recipe:
+    recipe = _read(path)
+    if not recipe.data_from:
+        return recipe
+    other = _read(path.parent / recipe.data_from)
+    if other.data_from:
+        raise SettingError(f"the recipe {path} takes its data from one that has a data_from of its own")
+    return replace(
+        recipe,
+        categories=recipe.categories or other.categories,
+        blank=recipe.blank or other.blank,
+        lexicon=other.lexicon | recipe.lexicon,
+        # Its own sets win and come first, since a row that two sets have stays with the first.
+        train=recipe.train | other.train | recipe.train,
+        held_out=other.held_out | recipe.held_out,
+    )
+
+
+def _read(path: Path) -> Recipe:
     try:
         return msgspec.toml.decode(path.read_bytes(), type=Recipe)
     except (OSError, UnicodeDecodeError, msgspec.MsgspecError) as error:

@@ -30,6 +30,7 @@ from showcause_training.outliers import find_outliers
 from showcause_training.plan import Plan
 from showcause_training.predictions import Predictions, predict
 from showcause_training.pruning import narrowed
+from showcause_training.steadying import Steadying
 from showcause_training.weak_spans import with_weak_spans
 
 _ROWS_FOR_OUTLIERS = 100
@@ -110,9 +111,10 @@ def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads
         if learner is network:
             done.update({name: round(amount) for name, amount in trainer.done.items()})
 
+    steadying = Steadying(network.to(accelerator.device)) if recipe.holds else list
     with _pulled_back(network.bert, recipe.schedule.pull_back):
         for stage in planned:
-            learn(network, stage.part(0.5) if teacher else stage)
+            learn(network, stage.part(0.5) if teacher else stage, steadying)
     if recipe.teacher and teacher:
         for stage in planned:
             learn(teacher, for_teacher(stage.part(0.25), recipe.teacher))
@@ -133,6 +135,8 @@ def _pulled_back(module: torch.nn.Module, share: float) -> Iterator[None]:
 
 def _draft(plan: Plan) -> Draft:
     recipe, method = plan.recipe, plan.recipe.schedule.method
+    if recipe.holds and not (plan.parent and set(recipe.categories) <= set(plan.parent.categories)):
+        raise SettingError("the recipe's `hold` needs a parent bundle that knows every category")
     if plan.parent:
         return from_bundle(plan.parent, recipe.name, recipe.categories, method)
     assert recipe.backbone

@@ -32,6 +32,13 @@ class Example(NamedTuple):
     """[tokens, categories]"""
     untyped: Floats
     """[tokens] like `inside`, for spans of no stated category."""
+    held: "Held | None" = None
+
+
+class Held(NamedTuple):
+    plain: Example
+    """The row before it was varied."""
+    share: float
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from showcause_models.errors import ShowcauseError
 from showcause_training.data.augment import decorate, excerpt, hurried, join, misspell, single_word
-from showcause_training.data.examples import Example, RowEncoder
+from showcause_training.data.examples import Example, Held, RowEncoder
 from showcause_training.data.groups import swap_group
 from showcause_training.data.row import Row
 from showcause_training.recipe import DataSet, Schedule
@@ -48,6 +48,16 @@ def _positive_share(wanted: float, positives: int, negatives: int) -> float:
     return max(min(wanted, boost * positives), 1 - boost * negatives)
 
 
+def _varied(row: Row, schedule: Schedule, rng: random.Random) -> Row:
+    if rng.random() < schedule.swapped_groups:
+        row = swap_group(row, rng)
+    if rng.random() < schedule.decorated:
+        row = decorate(row, rng)
+    if rng.random() < schedule.typos:
+        row = misspell(row, rng)
+    return hurried(row) if rng.random() < schedule.hurried else row
+
+
 def _examples(
     rows: Sequence[Row],
     data_sets: Mapping[str, DataSet],
@@ -74,18 +84,16 @@ def _examples(
             return encode(single_word(row, rng))
         if rng.random() < schedule.excerpts and not data_set.keep_whole:
             row = excerpt(row, rng)
-        if rng.random() < schedule.swapped_groups:
-            row = swap_group(row, rng)
-        if rng.random() < schedule.decorated:
-            row = decorate(row, rng)
-        if rng.random() < schedule.typos:
-            row = misspell(row, rng)
-        if rng.random() < schedule.hurried:
-            row = hurried(row)
+        varied, limit = _varied(row, schedule, rng), min(data_set.max_tokens, longest)
         if rng.random() < schedule.joined and harmless[row.language]:
             others = rng.choices(harmless[row.language], k=rng.randint(1, _MOST_ADDITIONS))
-            return encoder.encode(join(row, others, rng), longest, data_set.crop)
-        return encode(row)
+            varied, limit = join(varied, others, rng), longest
+        example = encoder.encode(varied, limit, data_set.crop)
+        hold = schedule.hold if data_set.hold is None else data_set.hold
+        if not (example and hold):
+            return example
+        plain = example if varied is row else encoder.encode(row, limit, data_set.crop)
+        return plain and example._replace(held=Held(plain, hold))
 
     def cycle(members: list[Row]) -> Iterator[Example]:
         """Every row once before any comes again."""
