@@ -102,6 +102,13 @@ def test_a_bad_request_has_perspectives_error_type(analyze, text, attributes, er
     assert (refused.value.status_code, refused.value.error_details[0]["errorType"]) == (400, error_type)
 
 
+def test_too_many_attributes_are_refused_for_their_number(analyze):
+    with pytest.raises(HttpError) as refused:
+        analyze("hello", {str(number): {} for number in range(65)})
+    assert refused.value.error_details[0]["errorType"] == "INVALID_REQUEST"
+    assert "at most 64 items" in refused.value.reason
+
+
 def test_a_wrong_key_raises_the_clients_own_error(server):
     with client_of(server, "wrong") as client, pytest.raises(HttpError) as refused:
         client.comments().analyze(body={"comment": {"text": "a"}}).execute()

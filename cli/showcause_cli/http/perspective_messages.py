@@ -34,7 +34,7 @@ class AttributeParameters(Message):
 class AnalyzeCommentRequest(Message):
     comment: TextEntry = Field(TextEntry(), examples=[{"text": "You are an idiot"}])
     requested_attributes: dict[Name, AttributeParameters] = Field(
-        {}, fail_fast=True, examples=[{"TOXICITY": {}}]
+        {}, max_length=64, fail_fast=True, examples=[{"TOXICITY": {}}]
     )
     span_annotations: bool = Field(False, description="Give the evidence as span scores.")
     languages: list[Name] = Field([], max_length=64, fail_fast=True, examples=[["en"]])
