@@ -174,6 +174,14 @@ def test_an_array_is_split_rightly_wherever_its_blocks_end(tmp_path_factory, tex
     assert [row.line for row in rows] == [2 + 8 * n if indent else 1 for n in range(len(posts))]
 
 
+def test_items_that_share_a_line_are_told_apart_in_ids_and_errors(tmp_path):
+    (tmp_path / "a.json").write_text('["a", "b", 3, {"text": 4}, "e",\n"f", "g"]')
+    rows = read_posts(tmp_path / "a.json", FileFormat(), PostFormat())
+    places = [str(row).partition(":")[0] if isinstance(row, BadRow) else row.id for row in rows]
+    assert places[:5] == ["line:1", "line:1:2", "line 1, item 3", "line 1, item 4", "line:1:5"]
+    assert places[5:] == ["line:2", "line:2:2"]
+
+
 def test_a_table_of_posts_may_repeat_an_unused_name_and_is_told_of_text_fields(tmp_path):
     path = tmp_path / "posts.csv"
     path.write_text("body,note,note\nhello,a,b\n")

@@ -45,7 +45,7 @@ def read_records(
 def read_posts(
     path: str | Path, file_format: FileFormat, post_format: PostFormat, *, progress: Progress | None = None
 ) -> Iterator[Post | BadRow | None]:
-    """Give each row as a post, or None if it is filtered out. A post with no id gets `line:N`."""
+    """Give each row as a post, or None if it is filtered out. A post with no id is named for its place."""
     shape = post_format
     columns = [shape.id_field, shape.community_field, shape.author_field, shape.meta_field]
     columns += (condition.path for condition in shape.skip)
@@ -58,10 +58,10 @@ def read_posts(
             yield row
             continue
         try:
-            yield shape.from_object(row.value, default_id=f"line:{row.line}")
+            yield shape.from_object(row.value, default_id=row.default_id)
         except BadPostError as error:
             hint = "; name the text's field with --text-fields" if error.reason == "no_text" else ""
-            yield BadRow(row.line, f"{error}{hint}")
+            yield row.refused(f"{error}{hint}")
 
 
 def _rows(

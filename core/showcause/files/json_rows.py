@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 
 from showcause.files.opening import Lines
 from showcause.files.rows import BadRow, Record, Row
@@ -18,6 +20,11 @@ def json_lines(lines: Lines) -> Iterator[Row]:
 
 def json_values(lines: Lines, text_field: str) -> Iterator[Row]:
     """The items of an array, which may be bare texts, or objects that follow one another."""
+    for _, on_a_line in groupby(_values(lines, text_field), attrgetter("line")):
+        yield from (row._replace(item=item) for item, row in enumerate(on_a_line, 1))
+
+
+def _values(lines: Lines, text_field: str) -> Iterator[Row]:
     splitter, value, number = _Splitter(), _Value(), 1
     for number, piece in lines.pieces():
         for part, ends_a_value in splitter.split(piece):

@@ -17,6 +17,15 @@ class Record(NamedTuple):
     line: int
     """Where the row starts, counting from 1."""
     value: dict[str, Any]
+    item: int = 1
+    """Its number among the rows that start on that line. A JSON array may have all of them on one."""
+
+    @property
+    def default_id(self) -> str:
+        return f"line:{self.line}" + (f":{self.item}" if self.item > 1 else "")
+
+    def refused(self, message: str) -> "BadRow":
+        return BadRow(self.line, message, self.item)
 
 
 class BadRow(NamedTuple):
@@ -24,9 +33,11 @@ class BadRow(NamedTuple):
 
     line: int
     message: str
+    item: int = 1
 
     def __str__(self) -> str:
-        return f"line {self.line}: {self.message}"
+        item = f", item {self.item}" if self.item > 1 else ""
+        return f"line {self.line}{item}: {self.message}"
 
 
 Row = Record | BadRow

@@ -114,17 +114,18 @@ class Job:
     def _lines(
         self, rows: list[Numbered], counts: Counter[str], report: Callable[[BadRow], None]
     ) -> Iterator[str]:
-        for line, row, identifiers in rows:
+        for each in rows:
+            row = each.row
             key = self._key(row.text)
             if key in self._failures:
                 counts["failed"] += 1
-                report(BadRow(line, self._failures[key]))
+                report(each.record.refused(self._failures[key]))
             elif key not in self._answers:
                 continue  # An outage came before its turn.
             elif result := annotated(row, self._answers[key], self._definitions):
                 counts["written"] += 1
                 chunks = (chunk for finding in self._answers[key] for chunk in finding.chunks or ())
                 counts["unaligned"] += sum(not places(chunk, row.text) for chunk in chunks)
-                yield json.dumps(identifiers | as_record(result), ensure_ascii=False) + "\n"
+                yield json.dumps(each.identifiers | as_record(result), ensure_ascii=False) + "\n"
             else:
                 counts["contradicted"] += 1

@@ -37,9 +37,12 @@ class _Row(Struct, forbid_unknown_fields=True):
 
 
 class Numbered(NamedTuple):
-    line: int
+    record: Record
     row: Row
-    identifiers: dict[str, Any]
+
+    @property
+    def identifiers(self) -> dict[str, Any]:
+        return {name: value for name, value in self.record.value.items() if name in ("id", "decision_id")}
 
 
 def read_export(
@@ -68,11 +71,10 @@ def _numbered(path: str | Path, records: Iterable[Record | BadRow], known: Colle
         if isinstance(record, BadRow):
             mistakes.append(record)
             continue
-        identifiers = {name: value for name, value in record.value.items() if name in ("id", "decision_id")}
         try:
-            rows.append(Numbered(record.line, parse_row(record.value, known), identifiers))
+            rows.append(Numbered(record, parse_row(record.value, known)))
         except ValueError as error:
-            mistakes.append(BadRow(record.line, str(error)))
+            mistakes.append(record.refused(str(error)))
     if mistakes:
         listed = "\n".join(map(str, mistakes[:_MOST_SHOWN]))
         raise ShowcauseError(f"{path} has bad rows, {len(mistakes)} in all:\n{listed}")
