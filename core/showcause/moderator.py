@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from functools import partial
 from itertools import islice
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from showcause.decision import Decision
-from showcause.post import Markup, Post, PostFormat
+from showcause.post import BadPostError, Markup, Post, PostFormat
 from showcause_models.errors import ShowcauseError
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Moderator:
     ) -> Decision:
         """Decide one text. Raises `BadPostError` if an argument has the wrong type or is too large."""
         post = {"text": text, "id": id, "community": community, "author": author, "meta": meta}
-        return self.check_many([post], markup=markup)[0]
+        return self._submit([_format(markup).extract(post)]).result()[0]
 
     def check_many(
         self, posts: Iterable[str | Mapping[str, Any]], *, markup: Markup = "plain"
@@ -63,10 +63,7 @@ class Moderator:
         """Decide texts, or dicts in the post format, in order. Much faster than one call each."""
         if isinstance(posts, str | Mapping):
             raise TypeError("check_many takes a list of posts; for one text, use check")
-        if markup not in get_args(Markup):
-            raise ValueError(f"markup must be one of {', '.join(get_args(Markup))}")
-        extract = PostFormat(markup={"text": markup}).extract
-        checked = (extract(dict(post) if isinstance(post, Mapping) else {"text": post}) for post in posts)
+        checked = _checked(posts, _format(markup))
         decisions: list[Decision] = []
         while chunk := list(islice(checked, _POSTS_AT_ONCE)):
             decisions += self._submit(chunk).result()
@@ -101,6 +98,20 @@ class Moderator:
                 self._inherited = self._runner
                 self._start()
             return self._runner.submit(posts)
+
+
+def _format(markup: Markup) -> PostFormat:
+    if markup not in get_args(Markup):
+        raise ValueError(f"markup must be one of {', '.join(get_args(Markup))}")
+    return PostFormat(markup={"text": markup})
+
+
+def _checked(posts: Iterable[str | Mapping[str, Any]], post_format: PostFormat) -> Iterator[Post]:
+    for index, post in enumerate(posts):
+        try:
+            yield post_format.extract(dict(post) if isinstance(post, Mapping) else {"text": post})
+        except BadPostError as error:
+            raise BadPostError(error.reason, f"post {index}: {error}") from None
 
 
 class _Runner(threading.Thread):

@@ -50,6 +50,9 @@ def test_an_empty_text_is_allowed_and_dicts_keep_their_ids(moderator):
 def test_wrong_arguments_are_refused(moderator, tiny_bundle, tmp_path):
     with pytest.raises(BadPostError, match="must be a string"):
         moderator.check(b"bytes")
+    with pytest.raises(BadPostError, match="post 2: 'text' must be a string") as refused:
+        moderator.check_many(["a", "b", float("nan")])
+    assert refused.value.reason == "bad_text"
     with pytest.raises(TypeError, match="use check"):
         moderator.check_many("one text")
     with pytest.raises(ValueError, match="markup"):
