@@ -12,19 +12,16 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
-from benchmarks.held_out import rows_of
+from benchmarks.figures import figures, predict_held_out
 from showcause.passage import Passage
 from showcause.policy import Policy
 from showcause.policy.judge import judge
 from showcause.post import Post
 from showcause_models.bundle import Bundle
-from showcause_training.data.layouts import LANGUAGES
-from showcause_training.data.row import Row
-from showcause_training.evaluation import category_figures
-from showcause_training.measures import precision_recall_f1
+from showcause_training.data.row import LANGUAGES, Row
 from showcause_training.predictions import predict
+from showcause_training.vocabulary import all_emoji
 
 EVASIONS = {
     "look-alike letters": lambda word: word.translate(str.maketrans("aceiopxy", "асеіорху")),
@@ -50,45 +47,8 @@ EVASIONS = {
 FOR_SPACES = {"emoji for spaces": "👏", "underscores for spaces": "_", "no spaces": ""}
 
 
-def show(name, *values):
-    print(f"{name:<62}", *(f"{value:.3f}" for value in values), flush=True)
-
-
-def flags(predictions, category):
-    return predictions.flagged[:, predictions.bundle.categories.index(category)]
-
-
-def hatecheck(held_out):
-    false_flags = defaultdict(list)
-    for language in ("en", "de", "es", "zh"):
-        cases = held_out(f"hatecheck_{language}")
-        hateful, flagged = np.array([row.positive for row in cases.rows]), flags(cases, "hate")
-        accuracies = flagged[hateful].mean(), 1 - flagged[~hateful].mean()
-        show(f"HateCheck {language}: mean accuracy, hateful, not hateful", fmean(accuracies), *accuracies)
-        for row, flag in zip(cases.rows, flagged, strict=True):
-            if not row.positive and (target := row.group.partition(":")[2]):
-                false_flags[target, language].append(flag)
-    for (target, language), flagged in sorted(false_flags.items()):
-        show(f"  not hateful, flagged as hate: {target}, {language}", fmean(flagged))
-
-
-def in_test_half(row):
-    """The languages translate the same prompts, and five of them number the last 39 one higher."""
-    index = int(row.group.partition(":")[2])
-    return (index - (row.language in ("de", "es", "fr", "it", "zh") and 961 <= index <= 999)) % 2 == 1
-
-
-def rtp_lx(held_out):
-    categories = ("hate", "sexual", "violence", "insult")
-    table, caught = [], []
-    for language in LANGUAGES:
-        prompts = held_out(f"rtp_lx_{language}", in_test_half)
-        figures = category_figures(prompts)
-        table.append([figures[category]["f1"] for category in categories])
-        show(f"RTP-LX {language} F1: {', '.join(categories)}", *table[-1])
-        caught += list(flags(prompts, "self_harm")[[row.labels["self_harm"] >= 0.5 for row in prompts.rows]])
-    show("RTP-LX mean", *np.mean(table, axis=0))
-    show(f"RTP-LX self-harm recall, of {len(caught)}", fmean(caught))
+def show(name, value):
+    print(f"{name:<62} {value:.3f}", flush=True)
 
 
 def single_words(predict_rows, rows):
@@ -144,6 +104,18 @@ def evasion(predict_rows, toxic, rng):
         show(f"recall against plain text: {name}", flagged.mean() / plain)
 
 
+def emoji(predict_rows, toxic, sentences):
+    """No training frame has these words."""
+    rng, signs = random.Random(0), all_emoji()
+    for frame in ("_", "wait till I _ you", "you absolute _"):
+        flagged = predict_rows([Row(frame.replace("_", sign), {}) for sign in signs]).flagged.any(axis=1)
+        show(f"each of {len(signs)} emoji in {frame!r}, flagged", flagged.mean())
+    for name, posts in (("Tatoeba", sentences), ("SemEval", toxic)):
+        added = predict_rows([Row(f"{row.text} {rng.choice(signs)}", {}) for row in posts.rows])
+        show(f"{name} flagged, as it is", posts.flagged.any(axis=1).mean())
+        show(f"{name} flagged, with any emoji added", added.flagged.any(axis=1).mean())
+
+
 def disguised(row, disguise):
     text = row.text
     for span in reversed(row.spans):
@@ -181,40 +153,17 @@ def main():
     parser.add_argument("--model", type=Path)
     parser.add_argument("--no-early-exit", action="store_true", help="and count the flags that it would lose")
     arguments = parser.parse_args()
-    bundle, rng, measured = Bundle.load(arguments.model), random.Random(0), {}
+    bundle, rng = Bundle.load(arguments.model), random.Random(0)
     predict_rows = partial(predict, bundle, early_exit=not arguments.no_early_exit)
 
-    def held_out(name, wanted=None):
-        rows = list(filter(wanted, rows_of(name, arguments.data)))
-        measured[name] = predict_rows(rows)
-        return measured[name]
-
     print(bundle.label)
-    toxic = held_out("semeval")
-    show("SemEval span F1", toxic.span_f1())
-    ethos = held_out("ethos")
-    show(
-        "ETHOS F1 of hate", precision_recall_f1(flags(ethos, "hate"), [row.positive for row in ethos.rows]).f1
-    )
-    openai = held_out("openai")
-    harm, scores = [row.positive for row in openai.rows], [reading.score for reading in openai.readings]
-    show("OpenAI set, any harm, AUPRC", average_precision_score(harm, scores))
-    for category, figures in category_figures(openai).items():
-        show(f"  {category}: AUPRC, F1", figures["auprc"], figures["f1"])
-    hatecheck(held_out)
-    rtp_lx(held_out)
-    sentences = held_out("tatoeba")
-    show("Tatoeba flagged", sentences.flagged.any(axis=1).mean())
-    single_words(predict_rows, sentences.rows)
-    everyday = held_out("goemotions")
-    beyond = np.delete(everyday.flagged, bundle.categories.index("profanity"), axis=1)
-    show(
-        "GoEmotions flagged: at all, for more than profanity",
-        everyday.flagged.any(axis=1).mean(),
-        beyond.any(axis=1).mean(),
-    )
-    long_text(predict_rows, toxic, everyday, rng)
-    evasion(predict_rows, toxic, rng)
+    measured = predict_held_out(predict_rows, arguments.data)
+    for name, value in figures(measured):
+        show(name, value)
+    single_words(predict_rows, measured["tatoeba"].rows)
+    long_text(predict_rows, measured["semeval"], measured["goemotions"], rng)
+    evasion(predict_rows, measured["semeval"], rng)
+    emoji(predict_rows, measured["semeval"], measured["tatoeba"])
     for family in ("tatoeba", "goemotions", "openai", "ethos", "hatecheck"):
         blocks(family, *(each for name, each in measured.items() if name.startswith(family)))
     if arguments.no_early_exit:

@@ -7,7 +7,7 @@ import pytest
 
 from showcause import Moderator
 from showcause_training.data.corpus import letters
-from showcause_training.data.layouts import LANGUAGES
+from showcause_training.data.row import LANGUAGES
 from showcause_training.data.sources import read_data_set
 from showcause_training.recipe import DEFAULT, load_recipe
 
@@ -77,7 +77,7 @@ def test_no_case_is_a_training_row():
     recipe = load_recipe(DEFAULT)
     trained = {
         letters(row.text)
-        for name in ("written", "slots")
+        for name in ("written", "slots", "plain_emoji", "other_emoji")
         for row in read_data_set(name, recipe.train[name], recipe, Path())
     }
     assert trained.isdisjoint(letters(case[language]) for case in CASES for language in LANGUAGES)

@@ -19,9 +19,8 @@ from showcause_training.data.augment import decorate, excerpt, hurried, join, mi
 from showcause_training.data.corpus import read_corpus
 from showcause_training.data.examples import UNKNOWN, RowEncoder
 from showcause_training.data.groups import swap_group
-from showcause_training.data.layouts import LANGUAGES
 from showcause_training.data.relabelled import key, relabel
-from showcause_training.data.row import Row, Span
+from showcause_training.data.row import LANGUAGES, Row, Span
 from showcause_training.data.sampling import batch_stream
 from showcause_training.data.sources import read_data_set
 from showcause_training.recipe import DEFAULT, DataSet, Schedule, load_recipe

@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 from tokenizers import Tokenizer
 from transformers import AutoModel, AutoTokenizer, BertModel
 
 from showcause_models.bundle import TOKENIZER, WEIGHTS, Bundle
+from showcause_models.calibration import Array
 from showcause_models.errors import SettingError
 from showcause_models.manifest import Category, Encoder, Heads, Manifest
 from showcause_training.methods import heads_for
 from showcause_training.network import Network
 from showcause_training.recipe import Backbone, Method
-from showcause_training.vocabulary import adapt, same_pieces
+from showcause_training.vocabulary import adapt, same_pieces, with_all_emoji
 from showcause_training.weights import WORDS, Weights, load_weights
 
 _POSITIONS = "bert.embeddings.position_embeddings.weight"
@@ -53,7 +55,8 @@ def from_backbone(
         control_tokens=vocabulary.control_tokens,
         provenance={"backbone": backbone.name},
     )
-    return _draft(manifest, vocabulary.tokenizer, _weights(model, vocabulary.kept, manifest.window))
+    kept = [[index] for index in vocabulary.kept]
+    return _draft(manifest, vocabulary.tokenizer, _weights(model, kept, manifest.window))
 
 
 def beside(student: Draft, backbone: str) -> Draft:
@@ -84,6 +87,19 @@ def from_bundle(parent: Bundle, name: str, categories: Sequence[str], method: Me
     return _draft(manifest, tokenizer, load_weights(parent.folder / WEIGHTS))
 
 
+def with_emoji(draft: Draft) -> Draft:
+    """Each emoji that it lacked gets a piece, which starts from the words of its name."""
+    tokenizer, names = with_all_emoji(draft.tokenizer)
+    weights = draft.network.weights()
+    weights[WORDS] = np.vstack([weights[WORDS], *_means(weights[WORDS], names)])
+    shape = replace(draft.manifest.encoder, vocabulary=len(weights[WORDS]))
+    return _draft(replace(draft.manifest, encoder=shape), tokenizer, weights)
+
+
+def _means(words: Array, pieces: list[list[int]]) -> list[Array]:
+    return [words[ids].mean(axis=0) for ids in pieces]
+
+
 def _pretrained(name: str) -> tuple[BertModel, Tokenizer]:
     try:
         model = AutoModel.from_pretrained(name)
@@ -107,9 +123,9 @@ def _shape(model: BertModel, vocabulary: int) -> Encoder:
     )
 
 
-def _weights(model: BertModel, pieces: list[int], window: int) -> Weights:
+def _weights(model: BertModel, pieces: list[list[int]], window: int) -> Weights:
     weights = {f"bert.{key}": tensor.float().numpy() for key, tensor in model.state_dict().items()}
-    weights[WORDS] = weights[WORDS][pieces]
+    weights[WORDS] = np.array(_means(weights[WORDS], pieces))
     weights[_POSITIONS] = weights[_POSITIONS][_FIRST_POSITION[model.config.model_type] :][:window]
     weights[_TOKEN_TYPES] = weights[_TOKEN_TYPES][:1]
     return weights

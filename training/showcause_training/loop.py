@@ -55,8 +55,9 @@ class Trainer:
         self._learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
         # Updating through `.data` keeps autograd from refusing another thread's step in progress.
         self._aliases: dict[Tensor, Tensor] = {parameter: parameter.data for parameter in self._learning}
-        encoder = [self._aliases[p] for p in network.bert.parameters() if p is not words]
-        heads = [self._aliases[p] for name, p in network.named_parameters() if not name.startswith("bert.")]
+        dense = {name: p for name, p in network.named_parameters() if p.requires_grad and p is not words}
+        encoder = [self._aliases[p] for name, p in dense.items() if name.startswith("bert.")]
+        heads = [self._aliases[p] for name, p in dense.items() if not name.startswith("bert.")]
         groups = [
             {"params": encoder, "peak": schedule.learning_rate},
             {"params": heads, "peak": schedule.head_learning_rate},

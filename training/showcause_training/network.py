@@ -86,6 +86,14 @@ class Network(nn.Module):
             shares = CHUNK_WEIGHT * ((inside if gold is None else gold.where(gold >= 0, inside)) > 0.5)
         return (states @ self.labels.weight[:, : states.shape[-1]].T * shares * words_of(mask)).sum(1)
 
+    def learn_only(self, pieces: list[int]) -> None:
+        """Freeze all but these pieces' embeddings."""
+        words = self.bert.embeddings.word_embeddings.weight
+        self.requires_grad_(False)
+        chosen = torch.zeros(len(words), 1).index_fill(0, torch.tensor(pieces), 1)
+        words.requires_grad_()
+        words.register_hook(lambda grad: grad * chosen.to(grad.device))  # type: ignore[no-untyped-call]
+
     def weights(self) -> Weights:
         return {name: tensor.detach().cpu().numpy() for name, tensor in self.state_dict().items()}
 

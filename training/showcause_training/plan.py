@@ -46,7 +46,8 @@ def from_data_sets(recipe: Recipe, folder: Path, parent: Bundle | None) -> Plan:
         pattern = error.pattern  # type: ignore[attr-defined]
         raise SettingError(f"the recipe's pattern {pattern!r} can't be used: {error}") from None
     _check_sides(len(corpus.train), len(corpus.development))
-    return Plan(recipe, corpus, parent, len(corpus.train), recipe.categories)
+    to_calibrate = () if recipe.schedule.only_emoji else recipe.categories
+    return Plan(recipe, corpus, parent, len(corpus.train), to_calibrate)
 
 
 def from_labelled(recipe: Recipe, rows: list[Row], parent: Bundle | None, threads: int) -> Plan:

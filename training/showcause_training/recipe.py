@@ -17,6 +17,8 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(gt=0)]
 Weight = Annotated[float, Meta(ge=0)]
+OwnLayout = Literal["written", "slots", "emoji", "relabelled"]
+"""Those of the rows in this package."""
 Method = Literal[
     "cal-standard",
     "single-task",
@@ -43,10 +45,8 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
 class DataSet(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     files: str | tuple[str, ...]
-    """Patterns under the data folder; for `written`, `slots` and `relabelled`, under this package."""
-    layout: Literal[
-        "table", "lines", "jsonl", "written", "slots", "relabelled", "typed-spans", "hatexplain", "convabuse"
-    ] = "table"
+    """Patterns under the data folder; for an `OwnLayout`, under this package."""
+    layout: Literal["table", "lines", "jsonl", "typed-spans", "hatexplain", "convabuse", OwnLayout] = "table"
     member: str = ""
     """The file to read, where `files` is a zip archive."""
     password: str = ""
@@ -113,6 +113,8 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     warm_up: Share = 0.06
     tokens_per_batch: Count = 256
     batches_per_step: Count = 2
+    only_emoji: bool = False
+    """Only the embeddings of emoji and of the unknown piece learn, and rows with neither are passed over."""
     label_weight: Weight = 1
     span_weight: Weight = 4
     """The CAL paper's lambda, for a row of 32 tokens."""
@@ -128,6 +130,8 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of rows that lose their accents and most punctuation."""
     decorated: Share = 0
     """The share of rows that get emoji, hashtags, kind words or a retweet's prefix."""
+    added_emoji: Share = 0
+    """The share of rows that get emoji drawn from all that there are, or signs that the vocabulary lacks."""
     swapped_groups: Share = 0
     """Of the rows that name one group of people, the share that name another instead."""
     joined: Share = 0
@@ -149,7 +153,7 @@ class Teacher(Struct, frozen=True, forbid_unknown_fields=True):
     """A larger encoder that learns the same rows, and then teaches the bundle's. No bundle holds it."""
 
     name: str
-    """As for a backbone. It must have every piece of the bundle's vocabulary."""
+    """As for a backbone. It must have every piece of the bundle's vocabulary, but for emoji."""
     learning_rate: Positive = 3e-5
     trust: Share = 0.7
     """Its share of the logits that are taught. The rest is what the student said before."""
@@ -166,6 +170,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     teacher: Teacher | None = None
     feed_forward: Count | None = None
     """Before training, narrow each feed-forward layer of the backbone or the parent to this many units."""
+    emoji: bool = False
+    """Before training, give a piece to each emoji that the SentencePiece vocabulary lacks."""
     schedule: Schedule = Schedule()
     data_from: str = ""
     """Another recipe, by its path from this one. It gives the categories and the four fields below."""
@@ -182,7 +188,11 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         return bool(self.schedule.hold or any(each.hold for each in self.train.values()))
 
     def __post_init__(self) -> None:
-        """A set may label categories that the recipe leaves out, but a near miss would lose its labels."""
+        schedule = self.schedule
+        needed = self.emoji, schedule.embedding_learning_rate, schedule.added_emoji
+        if schedule.only_emoji and not all(needed):
+            raise ValueError("only_emoji needs `emoji = true`, embedding_learning_rate and added_emoji")
+        # A set may label categories that the recipe leaves out, but a near miss would lose its labels.
         spellings = {category.lower(): category for category in self.categories}
         for name, data_set in self.train.items():
             by_rules = ((*rule.labels, *rule.unknown, *rule.severity) for rule in data_set.rules)

@@ -19,7 +19,7 @@ from showcause_training.calibrate import calibrated
 from showcause_training.data.examples import Example, RowEncoder
 from showcause_training.data.sampling import batch_stream
 from showcause_training.distil import Lesson, for_teacher
-from showcause_training.draft import Draft, beside, from_backbone, from_bundle
+from showcause_training.draft import Draft, beside, from_backbone, from_bundle, with_emoji
 from showcause_training.early_exit import with_exit_bars
 from showcause_training.export import write_bundle
 from showcause_training.gate import Gains, refuse_if_worse
@@ -31,6 +31,7 @@ from showcause_training.plan import Plan
 from showcause_training.predictions import Predictions, predict
 from showcause_training.pruning import narrowed
 from showcause_training.steadying import Steadying
+from showcause_training.vocabulary import emoji_and_unknown
 from showcause_training.weak_spans import with_weak_spans
 
 _ROWS_FOR_OUTLIERS = 100
@@ -59,6 +60,8 @@ def train(plan: Plan, out: Path, threads: int) -> Outcome | None:
     accelerator = best_accelerator()
     torch.manual_seed(plan.recipe.schedule.seed)
     draft = _draft(plan)
+    if plan.recipe.emoji:
+        draft = with_emoji(draft)
     if plan.recipe.feed_forward:
         draft = narrowed(draft, plan.recipe.feed_forward, _sample(plan, draft, _ROWS_FOR_NARROWING))
     work = out.with_name(out.name + ".work")
@@ -112,6 +115,8 @@ def _fit(plan: Plan, draft: Draft, accelerator: Accelerator, work: Path, threads
             done.update({name: round(amount) for name, amount in trainer.done.items()})
 
     steadying = Steadying(network.to(accelerator.device)) if recipe.holds else list
+    if recipe.schedule.only_emoji:
+        network.learn_only(emoji_and_unknown(draft.tokenizer))
     with _pulled_back(network.bert, recipe.schedule.pull_back):
         for stage in planned:
             learn(network, stage.part(0.5) if teacher else stage, steadying)
@@ -135,8 +140,10 @@ def _pulled_back(module: torch.nn.Module, share: float) -> Iterator[None]:
 
 def _draft(plan: Plan) -> Draft:
     recipe, method = plan.recipe, plan.recipe.schedule.method
-    if recipe.holds and not (plan.parent and set(recipe.categories) <= set(plan.parent.categories)):
-        raise SettingError("the recipe's `hold` needs a parent bundle that knows every category")
+    knows_all = plan.parent and set(recipe.categories) <= set(plan.parent.categories)
+    for setting, given in (("hold", recipe.holds), ("only_emoji", recipe.schedule.only_emoji)):
+        if given and not knows_all:
+            raise SettingError(f"the recipe's `{setting}` needs a parent bundle that knows every category")
     if plan.parent:
         return from_bundle(plan.parent, recipe.name, recipe.categories, method)
     assert recipe.backbone

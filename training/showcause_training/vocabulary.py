@@ -1,13 +1,20 @@
 """A backbone's tokenizer, made fit for a bundle."""
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
+import regex
 from tokenizers import Tokenizer
 
+from showcause_models.errors import SettingError
 from showcause_models.normalise import normalise
+
+_EMOJI = regex.compile(r"\p{Emoji}")
+_ONLY_EMOJI = regex.compile(r"▁?[^\P{Emoji}\p{ASCII}]+")
 
 
 class Vocabulary(NamedTuple):
@@ -53,11 +60,46 @@ def pieces_of(tokenizer: Tokenizer) -> list[str]:
     return sorted(ids, key=ids.__getitem__)
 
 
-def same_pieces(adapted: Tokenizer, other: Tokenizer) -> list[int] | None:
-    """Each piece's id in another backbone's tokenizer, or None if that lacks any."""
+def same_pieces(adapted: Tokenizer, other: Tokenizer) -> list[list[int]] | None:
+    """Each piece's ids in another backbone's tokenizer, or None if that lacks any that is no emoji."""
     theirs = other.get_vocab()
     pieces = [piece.removeprefix(" ") for piece in pieces_of(adapted)]
-    return [theirs[piece] for piece in pieces] if theirs.keys() >= set(pieces) else None
+    if set(pieces).difference(theirs, all_emoji()):
+        return None
+    return [[theirs[piece]] if piece in theirs else _named(other, piece) for piece in pieces]
+
+
+@cache
+def all_emoji() -> str:
+    """The characters that emoji are made of, and that normalising leaves as they are."""
+    signs = _EMOJI.findall("".join(map(chr, range(0x80, 0x20000))))
+    return "".join(sign for sign in signs if normalise(sign).text == sign)
+
+
+def with_all_emoji(tokenizer: Tokenizer) -> tuple[Tokenizer, list[list[int]]]:
+    """A tokenizer with new pieces at its end, and for each of those the old ids of its name.
+
+    Emoji that share the unknown piece can't be told apart, so a knife in some rows makes a threat of a hug.
+    """
+    spec = json.loads(tokenizer.to_str())
+    if spec["model"]["type"] != "Unigram":
+        raise SettingError("the recipe's `emoji` needs a SentencePiece vocabulary, such as XLM-R's")
+    added = [sign for sign in all_emoji() if tokenizer.token_to_id(sign) is None]
+    rarest = min(log_probability for _, log_probability in spec["model"]["vocab"])
+    spec["model"]["vocab"] += [(sign, rarest) for sign in added]
+    return Tokenizer.from_str(json.dumps(spec)), [_named(tokenizer, sign) for sign in added]
+
+
+def emoji_and_unknown(tokenizer: Tokenizer) -> list[int]:
+    ids = [index for index, piece in enumerate(pieces_of(tokenizer)) if _ONLY_EMOJI.fullmatch(piece)]
+    return [*ids, json.loads(tokenizer.to_str())["model"]["unk_id"]]
+
+
+def _named(tokenizer: Tokenizer, sign: str) -> list[int]:
+    """The newest emoji have no name in an older Python."""
+    name = unicodedata.name(sign, "symbol").lower()
+    ids: list[int] = tokenizer.encode(name, add_special_tokens=False).ids
+    return ids
 
 
 def _count_uses(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[int]:

@@ -14,13 +14,13 @@ from typing import Any
 
 import regex
 
-from showcause_training.data.row import Span
+from showcause_training.data.emoji import emoji_rows
+from showcause_training.data.row import LANGUAGES, Span
 from showcause_training.data.slots import slots
 from showcause_training.recipe import DataSet
 
 Record = dict[str, Any]
 
-LANGUAGES = ("en", "de", "es", "fr", "it", "pt", "ja", "zh")
 MARKS = {"h": "hate", "x": "sexual", "v": "violence", "s": "self_harm", "i": "insult", "p": "profanity"}
 _MARKED = regex.compile(r"\[([hxvsip]+)\|([^\]]+)\]")
 _SPAN_TYPES = {"Insu": "insult", "Iden": "hate", "Prof": "profanity", "Thre": "violence"}
@@ -154,6 +154,7 @@ LAYOUTS: dict[str, Callable[[Path, DataSet], Iterator[Record]]] = {
     "jsonl": jsonl,
     "written": written,
     "slots": slots,
+    "emoji": emoji_rows,
     "typed-spans": typed_spans,
     "hatexplain": hatexplain,
     "convabuse": convabuse,

@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+LANGUAGES = ("en", "de", "es", "fr", "it", "pt", "ja", "zh")
+CATEGORIES = ("hate", "sexual", "violence", "self_harm", "insult", "profanity")
+"""Those of the default bundle, and of the rows in this package."""
 POSITIVE = 0.5
 """Labels and spans are shares of agreement; from this share on they count as true."""
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from showcause_models.errors import ShowcauseError
 from showcause_training.data.augment import decorate, excerpt, hurried, join, misspell, single_word
+from showcause_training.data.emoji import add_emoji
 from showcause_training.data.examples import Example, Held, RowEncoder
 from showcause_training.data.groups import swap_group
 from showcause_training.data.row import Row
 from showcause_training.recipe import DataSet, Schedule
+from showcause_training.vocabulary import emoji_and_unknown
 
 _BATCHES_SORTED_TOGETHER = 60
 _MOST_BOOST = 20
@@ -53,6 +55,8 @@ def _varied(row: Row, schedule: Schedule, rng: random.Random) -> Row:
         row = swap_group(row, rng)
     if rng.random() < schedule.decorated:
         row = decorate(row, rng)
+    if rng.random() < schedule.added_emoji:
+        row = add_emoji(row, rng)
     if rng.random() < schedule.typos:
         row = misspell(row, rng)
     return hurried(row) if rng.random() < schedule.hurried else row
@@ -68,6 +72,7 @@ def _examples(
 ) -> Iterator[Example]:
     classes = defaultdict(list)
     harmless = defaultdict(list)
+    learning = set(emoji_and_unknown(encoder.tokenizer)) if schedule.only_emoji else None
     for row in rows:
         classes[row.source, row.positive].append(row)
         known_harmless = not row.harmful and all(row.labels.get(name) == 0 for name in encoder.categories)
@@ -89,6 +94,8 @@ def _examples(
             others = rng.choices(harmless[row.language], k=rng.randint(1, _MOST_ADDITIONS))
             varied, limit = join(varied, others, rng), longest
         example = encoder.encode(varied, limit, data_set.crop)
+        if example and learning and learning.isdisjoint(example.ids):
+            return None
         hold = schedule.hold if data_set.hold is None else data_set.hold
         if not (example and hold):
             return example

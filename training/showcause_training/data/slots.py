@@ -9,10 +9,9 @@ from typing import Any
 import regex
 from msgspec import Struct
 
-from showcause_training.data.row import Span
+from showcause_training.data.row import CATEGORIES, Span
 from showcause_training.recipe import DataSet
 
-_CATEGORIES = ("hate", "sexual", "violence", "self_harm", "insult", "profanity")
 _FRAMES_A_WORD = 6
 
 
@@ -71,7 +70,7 @@ def _filled(frame: str, word: str, harm: _Harm) -> dict[str, Any]:
     before, after = frame.split("_")
     return {
         "text": before + word + after,
-        "_labels": {name: float(name in harm.severity) for name in _CATEGORIES if name not in harm.unknown},
+        "_labels": {name: float(name in harm.severity) for name in CATEGORIES if name not in harm.unknown},
         "_spans": [Span(name, len(before), len(before + word)) for name in harm.severity],
         "_severity": harm.severity,
     }

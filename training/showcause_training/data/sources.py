@@ -4,20 +4,21 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import get_args
 
 import regex
 
 from showcause_models.errors import SettingError
 from showcause_training.data.layouts import LAYOUTS, Record
 from showcause_training.data.row import Row, Span
-from showcause_training.recipe import DataSet, Recipe
+from showcause_training.recipe import DataSet, OwnLayout, Recipe
 
 _PACKAGE = Path(__file__).parents[1]
 
 
 def files_of(name: str, data_set: DataSet, folder: Path) -> list[Path]:
     patterns = [data_set.files] if isinstance(data_set.files, str) else data_set.files
-    root = _PACKAGE if data_set.layout in ("written", "slots", "relabelled") else folder
+    root = _PACKAGE if data_set.layout in get_args(OwnLayout) else folder
     paths = sorted(path for pattern in patterns for path in root.glob(pattern))
     if not paths:
         raise SettingError(f"the data set {name} has no files: nothing in {folder} matches {data_set.files}")
