@@ -105,7 +105,7 @@ def evasion(predict_rows, toxic, rng):
 
 
 def emoji(predict_rows, toxic, sentences):
-    """No training frame has these words."""
+    """The phrases are not among the training frames."""
     rng, signs = random.Random(0), all_emoji()
     for frame in ("_", "wait till I _ you", "you absolute _"):
         flagged = predict_rows([Row(frame.replace("_", sign), {}) for sign in signs]).flagged.any(axis=1)

@@ -62,6 +62,7 @@ def pieces_of(tokenizer: Tokenizer) -> list[str]:
 
 def same_pieces(adapted: Tokenizer, other: Tokenizer) -> list[list[int]] | None:
     """Each piece's ids in another backbone's tokenizer, or None if that lacks any that is no emoji."""
+    other.no_padding()
     theirs = other.get_vocab()
     pieces = [piece.removeprefix(" ") for piece in pieces_of(adapted)]
     if set(pieces).difference(theirs, all_emoji()):
