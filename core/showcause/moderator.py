@@ -37,6 +37,8 @@ class Moderator:
         threads: int | None = None,
         early_exit: bool = True,
     ) -> None:
+        if threads is not None and threads < 0:
+            raise ValueError(f"threads must be 1 or more, or None for one a core, not {threads}")
         folder, file = (None if path is None else Path(path).absolute() for path in (model, policy))
         self._build = partial(_embedded_engine, folder, file, threads, early_exit)
         self._closed = False

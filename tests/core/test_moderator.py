@@ -57,6 +57,8 @@ def test_wrong_arguments_are_refused(moderator, tiny_bundle, tmp_path):
         moderator.check_many("one text")
     with pytest.raises(ValueError, match="markup"):
         moderator.check("a", markup="bbcode")
+    with pytest.raises(ValueError, match="threads must be 1 or more"):
+        Moderator(model=tiny_bundle, threads=-1)
     with pytest.raises(SettingError, match=r"gone\.toml"):
         Moderator(model=tiny_bundle, policy=tmp_path / "gone.toml")
 
