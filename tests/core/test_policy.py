@@ -169,6 +169,7 @@ def test_a_community_can_be_stricter_than_the_floor(under):
             ["A.Bad.example", "www.bad.example"],
         ),
         ("https://bad.example/", "看bad.example吧 ｂａｄ.example.", ["bad.example", "ｂａｄ.example"]),
+        ("HTTPS://WWW.Bad.example", "see bad.example", ["bad.example"]),
         ("bad.example", "https://b\u200bad.example", ["b\u200bad.example"]),
         (
             "bad.example",

@@ -1,4 +1,6 @@
 import asyncio
+import atexit
+import gc
 import io
 import sys
 
@@ -35,6 +37,7 @@ def command(
     except ShowcauseError as error:
         raise click.BadParameter(str(error), param_hint="--meta") from None
     post = Post.from_text(text, community=community, meta=details, markup=markup)
+    atexit.register(gc.freeze)  # Collecting garbage on the way out would take a tenth of the run.
     decision = asyncio.run(_decide(post, engine_config))
     if as_json:
         click.echo(decision.to_json())

@@ -27,16 +27,15 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _LABEL = rf"(?:{_LETTER.pattern}|{_INVISIBLE.pattern}|-)"
 _DOMAIN = regex.compile(rf"(?<!{_LABEL}){_LABEL}++(?:\.{_LABEL}++)++", regex.V1)
 # Browsers undo escapes in a host, but refuse one that stands for a space or a slash.
-_IN_HOST = rf"(?:{_LABEL}|%(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|[89a-f][0-9a-f]))"
+_IN_HOST = rf"(?:{_LABEL}|%(?i:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|[89a-f][0-9a-f]))"
 # A subdomain may hold an underscore. After the last label, one is emphasis.
 _HOST = rf"(?:(?:{_IN_HOST}|_)++[.。．](?=_*+{_IN_HOST}))*+_*+{_IN_HOST}++"
+# Case is ignored only where it matters: folding the large sets would slow every start.
 _LINK_HOST = regex.compile(
-    rf"(?i)(?:[/／]{{2}}(?:[^\s/／?#<>\"]*@)?|\b(?=[wｗ]{{3}}[.．]))({_HOST})", regex.V1
+    rf"(?:[/／]{{2}}(?:[^\s/／?#<>\"]*@)?|\b(?=[wWｗＷ]{{3}}[.．]))({_HOST})", regex.V1
 )
 _IN_TERM = rf"(?:{_LABEL}|\p{{L}})"
-_HOST_TERM = regex.compile(
-    rf"(?i)(?:https?://)?(?:www\.)?((?:{_IN_TERM}++\.)+\p{{L}}{_IN_TERM}++)/?", regex.V1
-)
+_HOST_TERM = regex.compile(rf"(?i:https?://)?(?i:www\.)?((?:{_IN_TERM}++\.)+\p{{L}}{_IN_TERM}++)/?", regex.V1)
 _PUNYCODE = regex.compile(r"(?<![^.])xn--([a-z0-9-]{1,59})(?![^.])")
 _UNBROKEN = regex.compile(r"\S+")
 _MOST_LABELS = 12
